@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace gpucore {
+
+// The values are those of the public GPUCORE_KIND_* constants.
+enum class ElementKind : uint16_t {
+  untyped = 0,
+  boolean = 1,
+  signed_integer = 2,
+  unsigned_integer = 3,
+  floating = 4,  // IEEE 754, half included.
+  bfloat = 5,
+  complex = 6,
+  record = 7,  // A struct, or anything else known only by size and alignment.
+};
+
+// Laid out as the public gpucore_type.
+struct ElementType {
+  ElementKind kind = ElementKind::untyped;
+  uint16_t alignment = 0;  // Of a record; 0 for other kinds, and where it is unknown.
+  uint32_t size = 0;       // In bytes.
+
+  // Alignment is a property of an address, not of the bytes that are copied.
+  bool operator==(const ElementType& other) const { return kind == other.kind && size == other.size; }
+};
+
+// Writes "float32", "uint8", "24-byte struct" and the like.
+void append_text(std::string& out, ElementType type);
+
+// Refuses a kind that does not exist, and a size that the kind cannot have.
+void check_element_type(ElementType type);
+
+}  // namespace gpucore

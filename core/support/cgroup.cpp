@@ -1,0 +1,43 @@
+#include "core/support/cgroup.hpp"
+
+#include <algorithm>
+#include <cstdint>
+#include <fstream>
+
+namespace gpucore {
+namespace {
+
+std::optional<unsigned> quota_of_group(const std::string& folder) {
+  // No limit is spelled "max" in v2 and -1 in v1; both leave `quota` at zero or less.
+  int64_t quota = 0;
+  int64_t period = 0;
+  if (!(std::ifstream(folder + "/cpu.max") >> quota >> period)) {
+    std::ifstream(folder + "/cpu.cfs_quota_us") >> quota;
+    std::ifstream(folder + "/cpu.cfs_period_us") >> period;
+  }
+  if (quota <= 0 || period <= 0) return std::nullopt;
+  return static_cast<unsigned>((quota + period - 1) / period);
+}
+
+}  // namespace
+
+std::optional<unsigned> cgroup_core_quota(const std::string& membership, const std::string& root) {
+  std::optional<unsigned> tightest;
+  std::ifstream groups(membership);
+  for (std::string id, controllers, path; std::getline(groups, id, ':') &&
+                                          std::getline(groups, controllers, ':') &&
+                                          std::getline(groups, path);) {
+    const bool unified = controllers.empty();
+    if (!unified && ("," + controllers + ",").find(",cpu,") == std::string::npos) continue;
+    const std::string mount = unified ? root : root + "/cpu";
+    for (size_t end = path.size(); end != std::string::npos;
+         end = end == 0 ? std::string::npos : path.rfind('/', end - 1)) {
+      if (const auto quota = quota_of_group(mount + path.substr(0, end))) {
+        tightest = std::min(*quota, tightest.value_or(*quota));
+      }
+    }
+  }
+  return tightest;
+}
+
+}  // namespace gpucore

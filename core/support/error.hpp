@@ -1,0 +1,63 @@
+// The core's one exception type. capi/ turns it into a gpucore_error.
+#pragma once
+
+#include <cstdint>
+#include <stdexcept>
+#include <string>
+
+#include "core/support/text.hpp"
+
+namespace gpucore {
+
+// The values are those of the public GPUCORE_ERROR_* constants.
+enum class ErrorKind : int32_t {
+  argument = 1,       // The caller asked for something wrong.
+  handle = 2,         // A null, stale or wrongly typed handle.
+  compile = 3,        // Source or an image that cannot be built or loaded.
+  out_of_memory = 4,  // Device, pinned or ordinary memory.
+  device_fault = 5,   // A kernel faulted; the context is lost.
+  unavailable = 6,    // No driver, device, NVRTC or capability.
+  timeout = 7,
+  interrupted = 8,
+  io = 9,
+  driver = 10,  // Any other failure that the driver reports.
+  internal = 11,
+};
+
+class Error : public std::runtime_error {
+ public:
+  Error(ErrorKind kind, const std::string& message, int32_t driver_code = 0)
+      : std::runtime_error(message), kind_(kind), driver_code_(driver_code) {}
+
+  ErrorKind kind() const noexcept { return kind_; }
+  int32_t driver_code() const noexcept { return driver_code_; }
+
+ private:
+  ErrorKind kind_;
+  int32_t driver_code_;
+};
+
+// Throws an Error whose message is the concatenated parts: the cause first, then the way out.
+template <class... Parts>
+[[noreturn, gnu::cold, gnu::noinline]] void fail(ErrorKind kind, const Parts&... parts) {
+  throw Error(kind, text(parts...));
+}
+
+// The commonest failure: the caller's mistake.
+template <class... Parts>
+[[noreturn]] void refuse(const Parts&... parts) {
+  fail(ErrorKind::argument, parts...);
+}
+
+// Runs clean-up that has nobody to report a failure to. Returns whether it succeeded.
+template <class Action>
+bool attempt(Action&& action) noexcept {
+  try {
+    action();
+    return true;
+  } catch (const std::exception&) {
+    return false;
+  }
+}
+
+}  // namespace gpucore

@@ -1,0 +1,36 @@
+// What the process is going through: forks, exit, and its environment.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+namespace gpucore {
+
+// The forks between this function's first call and the present process. A change means that threads
+// started earlier are gone and locks may be stuck.
+unsigned fork_count();
+
+// Called just before a driver starts. From then on a forked child cannot use devices.
+void note_driver_started();
+
+// Whether this process was forked from one whose driver had started.
+bool driver_lost_to_fork() noexcept;
+
+// Whether exit() has begun since a driver started. The driver may then be gone, so teardown is skipped.
+bool process_is_exiting() noexcept;
+
+// An environment variable. One that is empty counts as unset.
+std::optional<std::string> environment_text(const char* name);
+
+// An environment variable that holds a whole number within the bounds; anything else is refused by name.
+std::optional<uint64_t> environment_number(const char* name, uint64_t least, uint64_t most);
+
+// The process's one T, made at first need and never destroyed: threads may still use it during exit.
+template <class T>
+T& immortal() {
+  static T* const instance = new T;
+  return *instance;
+}
+
+}  // namespace gpucore

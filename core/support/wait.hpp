@@ -1,0 +1,44 @@
+// How long a caller is willing to block, and the polling loop that honours it.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+
+namespace gpucore {
+
+// One call's patience: a deadline, and a function that can end the wait. By default it never runs out.
+class Wait {
+ public:
+  using Clock = std::chrono::steady_clock;
+  using Interrupt = int32_t (*)(void*);
+
+  Wait() = default;
+  // A `timeout_ns` of 0 is no timeout. `interrupted` may be null.
+  Wait(uint64_t timeout_ns, Interrupt interrupted, void* user_data);
+
+  // Throws a timeout or an interruption, if one is due. Call it only on the caller's own thread and with no
+  // lock held, as it runs the user's function.
+  void check() const;
+
+  // Returns once `done()` is true. Spins at first, for latency; then sleeps for a share of the time waited
+  // so far, so that a long wait costs no core and ends at most a few percent late.
+  template <class Done>
+  void until(Done&& done) const {
+    if (done()) return;
+    const auto start = Clock::now();
+    do {
+      pause(start);
+    } while (!done());
+  }
+
+ private:
+  void pause(Clock::time_point start) const;
+
+  uint64_t timeout_ns_ = 0;
+  Interrupt interrupted_ = nullptr;
+  void* user_data_ = nullptr;
+  Clock::time_point began_{};
+  mutable Clock::time_point last_asked_{};
+};
+
+}  // namespace gpucore

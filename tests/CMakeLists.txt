@@ -1,0 +1,25 @@
+find_package(GTest REQUIRED)
+
+# gpucore_add_test(<name> <folder> <libraries>...): one GoogleTest program from a folder's sources.
+function(gpucore_add_test name folder)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  if(NOT sources)
+    return()
+  endif()
+  add_executable(${name} ${sources})
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR})
+  target_compile_definitions(${name} PRIVATE GPUCORE_TESTS_DIR="${PROJECT_SOURCE_DIR}/tests")
+  target_compile_options(${name} PRIVATE -O0) # Optimising test bodies only slows the build.
+  target_link_libraries(${name} PRIVATE ${ARGN} GTest::gtest_main)
+  add_test(NAME ${name} COMMAND ${name})
+endfunction()
+
+# tests/core/<layer> tests one layer from inside. Every other suite brings its own CMakeLists.txt.
+foreach(layer IN LISTS GPUCORE_LAYERS)
+  gpucore_add_test(test_${layer} core/${layer} gpucore_${layer})
+endforeach()
+file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(suite IN LISTS suites)
+  get_filename_component(folder ${suite} DIRECTORY)
+  add_subdirectory(${folder})
+endforeach()
