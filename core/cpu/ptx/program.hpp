@@ -1,0 +1,74 @@
+// One loaded PTX module: its kernels and its variables.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace gpucore::ptx {
+
+struct Dim3 {
+  uint32_t x = 1;
+  uint32_t y = 1;
+  uint32_t z = 1;
+
+  uint64_t count() const { return uint64_t{x} * y * z; }
+  bool operator==(const Dim3&) const = default;
+};
+
+struct Parameter {
+  uint32_t offset = 0;
+  uint32_t size = 0;
+};
+
+struct Kernel {
+  std::string name;
+  std::vector<Parameter> parameters;
+  uint32_t parameter_bytes = 0;
+  uint32_t static_shared_bytes = 0;
+  uint32_t local_bytes = 0;      // The kernel's own stack frame.
+  uint32_t registers = 0;        // An estimate from 16 to 64, as PTX has only virtual registers.
+  uint32_t max_threads = 1024;   // From .maxntid or .reqntid.
+  Dim3 required_block{0, 0, 0};  // From .reqntid; zeros without it.
+  // Why this kernel cannot run, naming it, the instruction and its line. Empty if it can.
+  std::string refusal;
+  uint32_t function = 0;  // The interpreter's index for it.
+};
+
+// A module-level .global or .const variable.
+struct Variable {
+  std::string name;
+  uint64_t size = 0;  // At least 1.
+  uint32_t alignment = 1;
+  bool constant = false;  // Kernels may only read it; the host may still write it.
+};
+
+struct Code;
+
+class Program {
+ public:
+  // Throws an Error of kind compile, with the line, if the text is malformed.
+  explicit Program(std::string_view text);
+  Program(Program&&) noexcept;
+  Program& operator=(Program&&) noexcept;
+  ~Program();
+
+  const std::vector<Kernel>& kernels() const;
+  const Kernel* find_kernel(std::string_view name) const;
+  const std::vector<Variable>& variables() const;
+
+  // Gives each of variables() its storage, and writes its first value there. Call it once, before any launch.
+  // Each block must have its variable's size and alignment, and be known to the launches' AddressSpace.
+  void place_variables(std::span<std::byte* const> storage);
+
+  const Code& code() const { return *code_; }
+
+ private:
+  std::unique_ptr<Code> code_;
+};
+
+}  // namespace gpucore::ptx
