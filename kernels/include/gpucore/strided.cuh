@@ -1,0 +1,61 @@
+// An array of any layout, as a kernel's parameter.
+//
+//   #include <gpucore/strided.cuh>
+//   extern "C" __global__ void scale(gpucore::Strided<float, 2> image, float gain) {
+//     long long i = blockIdx.x * (long long)blockDim.x + threadIdx.x;
+//     if (i < image.size()) image[i] *= gain;
+//   }
+//
+// A launch accepts any view of that rank and element type for such a parameter, and packs it.
+#ifndef GPUCORE_STRIDED_CUH
+#define GPUCORE_STRIDED_CUH
+
+namespace gpucore {
+
+// The members and their order are part of the ABI. Make T const to accept read-only arrays.
+template <class T, int Rank>
+struct Strided {
+  static_assert(Rank >= 1 && Rank <= 64, "a Strided array has 1 to 64 axes");
+
+  T* data;  // The element whose coordinates are all 0.
+  long long shape[Rank];
+  long long strides[Rank];  // In bytes. May be negative or zero.
+
+  // The number of elements.
+  __host__ __device__ long long size() const {
+    long long count = 1;
+    for (int axis = 0; axis < Rank; ++axis) count *= shape[axis];
+    return count;
+  }
+
+  // The element at these coordinates, which are not checked.
+  template <class... Index>
+  __host__ __device__ T& operator()(Index... coordinates) const {
+    static_assert(sizeof...(Index) == Rank, "give one coordinate for each axis");
+    const long long index[Rank] = {static_cast<long long>(coordinates)...};
+    long long offset = 0;
+    for (int axis = 0; axis < Rank; ++axis) offset += index[axis] * strides[axis];
+    return at_byte(offset);
+  }
+
+  // The element at this position in C order, from 0 to size() - 1. Costs Rank - 1 divisions, which
+  // indexing by coordinates avoids.
+  __host__ __device__ T& operator[](long long position) const {
+    unsigned long long rest = position;
+    long long offset = 0;
+    for (int axis = Rank - 1; axis > 0; --axis) {
+      const unsigned long long length = shape[axis];
+      const unsigned long long outer = rest / length;
+      offset += static_cast<long long>(rest - outer * length) * strides[axis];
+      rest = outer;
+    }
+    return at_byte(offset + static_cast<long long>(rest) * strides[0]);
+  }
+
+  // The element that lies `offset` bytes from `data`.
+  __host__ __device__ T& at_byte(long long offset) const { return *(T*)((const char*)data + offset); }
+};
+
+}  // namespace gpucore
+
+#endif  // GPUCORE_STRIDED_CUH
