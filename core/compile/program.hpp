@@ -1,0 +1,81 @@
+// Compiled code that is not yet on any device, with what is known about its kernels and variables.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/compile/signature.hpp"
+
+namespace gpucore {
+
+enum class ImageFormat : uint8_t { cubin = 1, ptx = 2, fatbin = 3 };
+
+// What the driver loads. Aligned for any format, and followed by a NUL, which PTX needs.
+class ImageBytes {
+ public:
+  ImageBytes() = default;
+  explicit ImageBytes(std::string_view bytes);
+
+  const void* data() const noexcept { return blocks_.data(); }
+  size_t size() const noexcept { return size_; }  // Without the NUL.
+  std::string_view view() const noexcept { return {static_cast<const char*>(data()), size_}; }
+
+ private:
+  std::vector<std::max_align_t> blocks_;
+  size_t size_ = 0;
+};
+
+// A __device__, __constant__ or __managed__ variable.
+struct Variable {
+  std::string name;    // As in the source: "table", "physics::gravity".
+  std::string symbol;  // As in the image.
+  uint64_t size = 0;
+
+  bool operator==(const Variable&) const = default;
+};
+
+// Always shared as `const`.
+struct Program {
+  // How much `kernels` and `variables` tell.
+  enum class Knowledge : uint8_t {
+    nothing,  // A compressed fatbin: both lists are empty, and only the driver can say what is there.
+    sizes,    // Other bare images: the lists are complete, and every parameter's form is unknown.
+    types,    // Compiled here, or a saved module.
+  };
+
+  ImageBytes image;
+  ImageFormat format = ImageFormat::cubin;
+  std::string architecture;  // "sm_90", "sm_90a", "compute_80"; for a fatbin, "sm_80, sm_90, compute_90".
+  Knowledge knowledge = Knowledge::nothing;
+  std::vector<KernelSignature> kernels;
+  std::vector<Variable> variables;
+  std::string log;  // The compiler's warnings.
+
+  // Whether two loads of the image could come to differ, so that they may not share one module.
+  bool has_writable_variables() const noexcept {
+    return knowledge == Knowledge::nothing || !variables.empty();
+  }
+
+  // Finds a kernel by its symbol or its name. Spacing is free, namespaces and template arguments may be left
+  // out where that leaves one match, and parameter types choose among overloads: "fill(float*, int)".
+  // Otherwise refuses, listing the kernels that exist. Where the knowledge is `nothing`, ask the driver
+  // instead.
+  const KernelSignature& kernel(std::string_view name) const;
+
+  // The same for a variable.
+  const Variable& variable(std::string_view name) const;
+};
+
+// The saved-module format: versioned, checksummed, and with the signatures.
+std::string save_program(const Program& program);
+
+// Reads a saved module, PTX, a cubin or a fatbin, and keeps no reference to `bytes`. Anything else, and
+// anything truncated or damaged, is a compile error that begins with `origin`.
+std::shared_ptr<const Program> read_program(std::string_view bytes, std::string_view origin = "the image");
+std::shared_ptr<const Program> read_program_file(const std::string& path);
+
+}  // namespace gpucore
