@@ -3,10 +3,7 @@
 #include <pthread.h>
 
 #include <atomic>
-#include <charconv>
 #include <cstdlib>
-
-#include "core/support/error.hpp"
 
 namespace gpucore {
 namespace {
@@ -42,19 +39,6 @@ std::optional<std::string> environment_text(const char* name) {
   const char* value = std::getenv(name);
   if (value == nullptr || *value == '\0') return std::nullopt;
   return value;
-}
-
-std::optional<uint64_t> environment_number(const char* name, uint64_t least, uint64_t most) {
-  const auto value = environment_text(name);
-  if (!value) return std::nullopt;
-  uint64_t number = 0;
-  const char* end = value->data() + value->size();
-  const auto parsed = std::from_chars(value->data(), end, number);
-  if (parsed.ec != std::errc{} || parsed.ptr != end || number < least || number > most) {
-    refuse(name, " is \"", *value, "\"; set it to a whole number from ", least, " to ", most,
-           ", or unset it");
-  }
-  return number;
 }
 
 }  // namespace gpucore

@@ -1,7 +1,6 @@
 // What the process is going through: forks, exit, and its environment.
 #pragma once
 
-#include <cstdint>
 #include <optional>
 #include <string>
 
@@ -22,9 +21,6 @@ bool process_is_exiting() noexcept;
 
 // An environment variable. One that is empty counts as unset.
 std::optional<std::string> environment_text(const char* name);
-
-// An environment variable that holds a whole number within the bounds; anything else is refused by name.
-std::optional<uint64_t> environment_number(const char* name, uint64_t least, uint64_t most);
 
 // The process's one T, made at first need and never destroyed: threads may still use it during exit.
 template <class T>

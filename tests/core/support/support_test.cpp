@@ -9,7 +9,7 @@
 #include "core/support/arithmetic.hpp"
 #include "core/support/cgroup.hpp"
 #include "core/support/error.hpp"
-#include "core/support/process.hpp"
+#include "core/support/settings.hpp"
 #include "core/support/thread.hpp"
 #include "core/support/wait.hpp"
 
@@ -67,12 +67,16 @@ TEST(Cgroup, TakesTheTightestAncestorInEitherVersion) {
   std::filesystem::remove_all(root);
 }
 
-TEST(Environment, NamesABadVariable) {
-  setenv("GPUCORE_TEST_NUMBER", "4x", 1);
-  const Error error = error_of([] { environment_number("GPUCORE_TEST_NUMBER", 1, 8); });
-  EXPECT_NE(std::string(error.what()).find("GPUCORE_TEST_NUMBER is \"4x\""), std::string::npos);
-  setenv("GPUCORE_TEST_NUMBER", "4", 1);
-  EXPECT_EQ(environment_number("GPUCORE_TEST_NUMBER", 1, 8), 4U);
+TEST(Settings, NameABadVariableAndYieldToOverrides) {
+  setenv("GPUCORE_COPY_THREADS", "4x", 1);
+  const Error error = error_of([] { setting_number(Setting::copy_threads); });
+  EXPECT_NE(std::string(error.what()).find("GPUCORE_COPY_THREADS is \"4x\""), std::string::npos);
+  setenv("GPUCORE_COPY_THREADS", "4", 1);
+  override_setting(find_setting("GPUCORE_COPY_THREADS"), "2");
+  EXPECT_EQ(setting_number(Setting::copy_threads), 2U);
+  EXPECT_EQ(error_of([] { override_setting(Setting::copy_threads, "0"); }).kind(), ErrorKind::argument);
+  override_setting(Setting::copy_threads, std::nullopt);
+  EXPECT_EQ(setting_number(Setting::copy_threads), 4U);
 }
 
 TEST(Wait, EndsByTimeoutOrInterruption) {

@@ -1,0 +1,802 @@
+/* gpucore: run your own CUDA kernels on your own data, checked, at the hardware's speed.
+ *
+ * These rules hold for every function, unless its comment says otherwise.
+ *
+ * Errors     A function returns null on success, or an error that the caller releases. A failed call
+ *            writes no result and leaves every object usable. The library never prints or exits.
+ * Handles    Each handle that a function gives out belongs to the caller, who releases it once. Release
+ *            never blocks, works in any order, and is safe while queued work or another thread still uses
+ *            the object. A null, released or wrongly typed handle gives GPUCORE_ERROR_HANDLE.
+ * Threads    Any thread may make any call. None depends on, or changes, the thread's CUDA context.
+ * Order      A function named gpucore_stream_* takes its turn on that stream. Ordering data between
+ *            streams is the caller's job, with events. Keeping memory alive is the library's.
+ * Blocking   Only a function that takes a gpucore_wait_options waits for the device.
+ * Structs    One that starts with `struct_size` can grow. Set that field to its sizeof, for results too,
+ *            and leave zero what you want at its default: `gpucore_pool_stats s = {sizeof s};`. A null
+ *            pointer to options means all defaults.
+ * Pointers   Strings are UTF-8 and end in NUL. Nothing passed by pointer is kept after the call.
+ *
+ * The header is valid C99 and C++, and needs no CUDA header. */
+#ifndef GPUCORE_GPUCORE_H
+#define GPUCORE_GPUCORE_H
+
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#define GPUCORE_API __attribute__((visibility("default")))
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* ---- Version ------------------------------------------------------------------------------------------ */
+
+/* major * 10000 + minor * 100 + patch. A program runs with any later library of the same major version. */
+#define GPUCORE_VERSION 10000
+
+/* The version of the library that is loaded. */
+GPUCORE_API uint32_t gpucore_version(void);
+
+/* ---- Errors ------------------------------------------------------------------------------------------- */
+
+typedef struct gpucore_error gpucore_error;
+
+enum {
+  GPUCORE_ERROR_ARGUMENT = 1,      /* The call asked for something wrong. */
+  GPUCORE_ERROR_HANDLE = 2,        /* A null, released or wrongly typed handle. */
+  GPUCORE_ERROR_COMPILE = 3,       /* Source or an image that cannot be built or loaded. */
+  GPUCORE_ERROR_OUT_OF_MEMORY = 4, /* Device, pinned or ordinary memory. */
+  GPUCORE_ERROR_DEVICE_FAULT = 5,  /* A kernel faulted. Only releases work from here on. */
+  GPUCORE_ERROR_UNAVAILABLE = 6,   /* No driver, device, NVRTC or such capability. */
+  GPUCORE_ERROR_TIMEOUT = 7,
+  GPUCORE_ERROR_INTERRUPTED = 8,
+  GPUCORE_ERROR_IO = 9,
+  GPUCORE_ERROR_DRIVER = 10, /* Any other failure that the driver reports. */
+  GPUCORE_ERROR_INTERNAL = 11
+};
+
+/* A GPUCORE_ERROR_* constant; 0 for null. */
+GPUCORE_API int32_t gpucore_error_kind(const gpucore_error* error);
+/* The CUresult behind the error; 0 if there is none. */
+GPUCORE_API int32_t gpucore_error_driver_code(const gpucore_error* error);
+/* The cause and the way out. Lives as long as the error; "" for null. */
+GPUCORE_API const char* gpucore_error_message(const gpucore_error* error);
+/* Accepts null. */
+GPUCORE_API void gpucore_error_release(gpucore_error* error);
+
+/* ---- Handles ------------------------------------------------------------------------------------------ */
+
+/* clang-format off */
+typedef struct gpucore_context { uint64_t id; } gpucore_context;
+typedef struct gpucore_stream { uint64_t id; } gpucore_stream;
+typedef struct gpucore_event { uint64_t id; } gpucore_event;
+typedef struct gpucore_pool { uint64_t id; } gpucore_pool;
+typedef struct gpucore_buffer { uint64_t id; } gpucore_buffer;
+typedef struct gpucore_pinned { uint64_t id; } gpucore_pinned;
+typedef struct gpucore_registration { uint64_t id; } gpucore_registration;
+typedef struct gpucore_compiler { uint64_t id; } gpucore_compiler;
+typedef struct gpucore_program { uint64_t id; } gpucore_program;
+typedef struct gpucore_module { uint64_t id; } gpucore_module;
+typedef struct gpucore_kernel { uint64_t id; } gpucore_kernel;
+typedef struct gpucore_graph { uint64_t id; } gpucore_graph;
+typedef struct gpucore_partition { uint64_t id; } gpucore_partition;
+/* clang-format on */
+
+typedef struct gpucore_live_handle {
+  uint64_t id;
+  uint64_t size;    /* The bytes of memory that it stands for, or 0. */
+  const char* type; /* "buffer", "stream" and so on. Never freed. */
+} gpucore_live_handle;
+
+/* The leak report. Writes up to `capacity` of the handles not yet released, and how many there are. */
+GPUCORE_API gpucore_error* gpucore_handles_list(gpucore_live_handle* handles, uint64_t capacity,
+                                                uint64_t* count);
+
+/* ---- Waits and callbacks ------------------------------------------------------------------------------ */
+
+typedef int32_t (*gpucore_interrupt_callback)(void* user_data);
+
+/* A wait spins briefly and then sleeps. One that ends early leaves the queued work running. */
+typedef struct gpucore_wait_options {
+  uint32_t struct_size;
+  uint64_t timeout_ns;                    /* 0: no timeout. */
+  gpucore_interrupt_callback interrupted; /* Asked about every 10 ms, on the calling thread; nonzero ends
+                                             the wait with GPUCORE_ERROR_INTERRUPTED. */
+  void* user_data;
+} gpucore_wait_options;
+
+/* Callbacks run once, one at a time, on a thread of the library's, and may call it. Those still pending
+ * when the process exits never run. `error` is null, or the fault that ended the work, and is only lent. */
+typedef void (*gpucore_stream_callback)(void* user_data, const gpucore_error* error);
+/* Says that the library has finished with something that it was lent. Not called if the lending failed. */
+typedef void (*gpucore_release_callback)(void* user_data);
+
+/* ---- The process -------------------------------------------------------------------------------------- */
+
+/* Overrides the environment variable `name` for the library alone; a null `value` ends the override.
+ *
+ *   GPUCORE_DEVICE         The default device: an index, a UUID, "cpu" or "cpu:N".
+ *   GPUCORE_CACHE_DIR      The folder of the default compiler's disk cache.
+ *   GPUCORE_COPY_THREADS   How many threads share a copy of ordinary memory, the caller included.
+ *   GPUCORE_CPU_DEVICES    How many CPU devices there are. Read while none is open.
+ *   GPUCORE_CPU_MEMORY     The bytes of memory that each has. Read while none is open.
+ *   GPUCORE_CPU_THREADS    How many threads run one kernel.
+ *   GPUCORE_CPU_LAZY       1: work runs only when something waits for it, so a missing wait shows.
+ *   GPUCORE_CPU_FAIL_CALL  N: the Nth driver call from now fails, once. */
+GPUCORE_API gpucore_error* gpucore_setting_set(const char* name, const char* value);
+
+/* Waits for all queued work and callbacks, joins the library's threads, and lets go of each context without
+ * resetting it. A context with live handles goes with the last of them. The library can be used again. */
+GPUCORE_API gpucore_error* gpucore_shutdown(const gpucore_wait_options* wait);
+
+/* ---- Devices ------------------------------------------------------------------------------------------ */
+
+/* An index counts GPUs in the driver's order, or CPU devices while GPUCORE_DEVICE names one of those. */
+typedef int32_t gpucore_device;
+
+enum {
+  GPUCORE_DEFAULT_DEVICE = -1, /* The one that GPUCORE_DEVICE names, else index 0. */
+  GPUCORE_NO_DEVICE = -2,
+  GPUCORE_CPU_DEVICE = 65536 /* The first CPU device, whatever the settings. Add 1 for the second. */
+};
+
+typedef struct gpucore_device_info {
+  uint32_t struct_size;
+  gpucore_device device; /* A GPU's index, or GPUCORE_CPU_DEVICE + index. */
+  int32_t index;
+  int32_t is_cpu;
+  int32_t sm_count;
+  int32_t architecture;   /* 90 for compute capability 9.0. */
+  int32_t driver_version; /* 13000 for CUDA 13.0. */
+  uint64_t memory;        /* In bytes. */
+  char name[256];
+  char uuid[48]; /* As nvidia-smi writes it. */
+} gpucore_device_info;
+
+/* No driver and no GPU both count as 0; gpucore_context_open says which it is. */
+GPUCORE_API gpucore_error* gpucore_device_count(int32_t* count);
+/* `name` is spelled as for GPUCORE_DEVICE. */
+GPUCORE_API gpucore_error* gpucore_device_find(const char* name, gpucore_device* device);
+GPUCORE_API gpucore_error* gpucore_device_get_info(gpucore_device device, gpucore_device_info* info);
+/* `attribute` is any CU_DEVICE_ATTRIBUTE_* value; the runtime's cudaDevAttr* values are the same. */
+GPUCORE_API gpucore_error* gpucore_device_get_attribute(gpucore_device device, int32_t attribute,
+                                                        int32_t* value);
+/* The value of a common attribute, by its CUDA name in either case, without the prefix: "warp_size". */
+GPUCORE_API gpucore_error* gpucore_device_find_attribute(const char* name, int32_t* attribute);
+
+/* What the CPU devices' driver has done and holds. For tests of leaks and of error paths. */
+typedef struct gpucore_cpu_stats {
+  uint32_t struct_size;
+  uint64_t calls;
+  uint64_t injected_failures; /* By GPUCORE_CPU_FAIL_CALL. */
+  uint64_t launches;
+  uint64_t live_objects; /* Contexts, streams, events, pools, allocations, modules and the like. */
+} gpucore_cpu_stats;
+
+GPUCORE_API gpucore_error* gpucore_cpu_get_stats(gpucore_cpu_stats* stats);
+
+/* ---- Contexts ----------------------------------------------------------------------------------------- */
+
+typedef struct gpucore_context_info {
+  uint32_t struct_size;
+  gpucore_device device;
+  uint64_t native;         /* The CUcontext. */
+  uint64_t staging_memory; /* Pinned bytes held for copies of ordinary memory. */
+} gpucore_context_info;
+
+/* Opens a device's primary context, which PyTorch, CuPy and the CUDA runtime also use. It stays alive until
+ * exit or gpucore_shutdown, so opening it again is nearly free. */
+GPUCORE_API gpucore_error* gpucore_context_open(gpucore_device device, gpucore_context* context);
+GPUCORE_API gpucore_error* gpucore_context_release(gpucore_context context);
+GPUCORE_API gpucore_error* gpucore_context_get_info(gpucore_context context, gpucore_context_info* info);
+GPUCORE_API gpucore_error* gpucore_context_get_free_memory(gpucore_context context, uint64_t* bytes);
+
+/* Each gives a new handle to the context's one default stream, pool, pinned pool or compiler. */
+GPUCORE_API gpucore_error* gpucore_context_get_stream(gpucore_context context, gpucore_stream* stream);
+GPUCORE_API gpucore_error* gpucore_context_get_pool(gpucore_context context, gpucore_pool* pool);
+GPUCORE_API gpucore_error* gpucore_context_get_pinned_pool(gpucore_context context, gpucore_pool* pool);
+GPUCORE_API gpucore_error* gpucore_context_get_compiler(gpucore_context context, gpucore_compiler* compiler);
+
+/* The health query: null, or the first kernel fault so far. */
+GPUCORE_API gpucore_error* gpucore_context_check(gpucore_context context);
+/* Waits for the work on all of the context's gpucore streams, and for the callbacks and releases that this
+ * work held up. From within a callback it waits for the work alone. */
+GPUCORE_API gpucore_error* gpucore_context_synchronize(gpucore_context context,
+                                                       const gpucore_wait_options* wait);
+
+GPUCORE_API gpucore_error* gpucore_context_can_access_peer(gpucore_context context, gpucore_context peer,
+                                                           int32_t* can_access);
+/* Lets this context's kernels take the peer's buffers. Copies between devices work without it. */
+GPUCORE_API gpucore_error* gpucore_context_enable_peer_access(gpucore_context context, gpucore_context peer);
+
+/* The calling thread's current device is for other CUDA libraries; gpucore itself never needs it. Getting
+ * it gives GPUCORE_NO_DEVICE where there is none. Each push is undone by a pop on the same thread. */
+GPUCORE_API gpucore_error* gpucore_thread_get_device(gpucore_device* device);
+GPUCORE_API gpucore_error* gpucore_thread_set_device(gpucore_device device);
+GPUCORE_API gpucore_error* gpucore_thread_push_device(gpucore_device device);
+GPUCORE_API gpucore_error* gpucore_thread_pop_device(void);
+
+/* ---- SM partitions ------------------------------------------------------------------------------------ */
+
+enum {
+  GPUCORE_PARTITION_SMS = 0,     /* At least `amount` SMs. */
+  GPUCORE_PARTITION_PERCENT = 1, /* At least `amount` percent of the device's SMs. */
+  GPUCORE_PARTITION_REST = 2     /* All that no other partition has. */
+};
+
+typedef struct gpucore_partition_request {
+  int32_t kind;
+  double amount;
+} gpucore_partition_request;
+
+typedef struct gpucore_partition_info {
+  uint32_t struct_size;
+  uint32_t sm_count; /* As granted: requests round up to the hardware's groups. */
+  uint64_t native;   /* The CUgreenCtx. */
+} gpucore_partition_info;
+
+/* Makes all `count` partitions or none. Live partitions share no SM; plain streams still use every SM. */
+GPUCORE_API gpucore_error* gpucore_partition_create(gpucore_context context,
+                                                    const gpucore_partition_request* requests, uint64_t count,
+                                                    gpucore_partition* partitions);
+/* Its SMs are free again once its streams and graphs are released too. */
+GPUCORE_API gpucore_error* gpucore_partition_release(gpucore_partition partition);
+GPUCORE_API gpucore_error* gpucore_partition_get_info(gpucore_partition partition,
+                                                      gpucore_partition_info* info);
+
+/* ---- Streams and events ------------------------------------------------------------------------------- */
+
+typedef struct gpucore_stream_options {
+  uint32_t struct_size;
+  int32_t priority;            /* As in CUDA, lower runs first. Clamped to the device's range. */
+  gpucore_partition partition; /* Runs its kernels on these SMs alone. */
+} gpucore_stream_options;
+
+typedef struct gpucore_stream_info {
+  uint32_t struct_size;
+  gpucore_device device;
+  int32_t priority;
+  uint32_t sm_count;
+  int32_t is_capturing;
+} gpucore_stream_info;
+
+/* The stream is non-blocking: it is never ordered with CUDA's stream 0. */
+GPUCORE_API gpucore_error* gpucore_stream_create(gpucore_context context,
+                                                 const gpucore_stream_options* options,
+                                                 gpucore_stream* stream);
+/* Wraps another library's CUstream, or CUDA's stream 0, which must stay valid until the handle is released.
+ * `release` may be null. */
+GPUCORE_API gpucore_error* gpucore_stream_adopt(gpucore_context context, uint64_t native,
+                                                gpucore_release_callback release, void* user_data,
+                                                gpucore_stream* stream);
+/* Work already queued still runs. */
+GPUCORE_API gpucore_error* gpucore_stream_release(gpucore_stream stream);
+GPUCORE_API gpucore_error* gpucore_stream_get_info(gpucore_stream stream, gpucore_stream_info* info);
+/* The CUstream, for other libraries to queue work on. Valid while the handle is. */
+GPUCORE_API gpucore_error* gpucore_stream_get_native(gpucore_stream stream, uint64_t* native);
+GPUCORE_API gpucore_error* gpucore_stream_query(gpucore_stream stream, int32_t* is_done);
+GPUCORE_API gpucore_error* gpucore_stream_synchronize(gpucore_stream stream,
+                                                      const gpucore_wait_options* wait);
+/* Calls back after the work queued so far, in order, and without holding up later work. */
+GPUCORE_API gpucore_error* gpucore_stream_add_callback(gpucore_stream stream,
+                                                       gpucore_stream_callback callback, void* user_data);
+
+enum { GPUCORE_EVENT_TIMING = 1 };
+
+/* Gives a new event, which is done when the work queued so far is. */
+GPUCORE_API gpucore_error* gpucore_stream_record(gpucore_stream stream, uint32_t flags, gpucore_event* event);
+/* Later work on `stream` waits for the event, or for what `other` has queued so far. The host does not. */
+GPUCORE_API gpucore_error* gpucore_stream_wait_event(gpucore_stream stream, gpucore_event event);
+GPUCORE_API gpucore_error* gpucore_stream_wait_stream(gpucore_stream stream, gpucore_stream other);
+
+GPUCORE_API gpucore_error* gpucore_event_release(gpucore_event event);
+GPUCORE_API gpucore_error* gpucore_event_query(gpucore_event event, int32_t* is_done);
+GPUCORE_API gpucore_error* gpucore_event_synchronize(gpucore_event event, const gpucore_wait_options* wait);
+/* Waits for both events, which need GPUCORE_EVENT_TIMING. */
+GPUCORE_API gpucore_error* gpucore_event_elapsed_ms(gpucore_event start, gpucore_event end,
+                                                    const gpucore_wait_options* wait, double* milliseconds);
+/* The CUevent, to wait for but not to record. Valid while the handle is. */
+GPUCORE_API gpucore_error* gpucore_event_get_native(gpucore_event event, uint64_t* native);
+
+/* ---- Pools: of device memory, and a context's one of pinned memory ------------------------------------ */
+
+#define GPUCORE_UNLIMITED UINT64_MAX
+
+typedef struct gpucore_pool_options {
+  uint32_t struct_size;
+  uint64_t limit; /* The most bytes that may be allocated at once. 0: no limit. */
+} gpucore_pool_options;
+
+/* All in bytes. */
+typedef struct gpucore_pool_stats {
+  uint32_t struct_size;
+  uint64_t used;     /* Asked for by live allocations. */
+  uint64_t cached;   /* Released, and either ready for reuse or still named by queued work. */
+  uint64_t reserved; /* Taken from the device or the system: the above, and the driver's own slack. */
+  uint64_t peak_used;
+  uint64_t peak_reserved;
+  uint64_t limit;
+  uint64_t release_threshold;
+} gpucore_pool_stats;
+
+GPUCORE_API gpucore_error* gpucore_pool_create(gpucore_context context, const gpucore_pool_options* options,
+                                               gpucore_pool* pool);
+GPUCORE_API gpucore_error* gpucore_pool_release(gpucore_pool pool);
+GPUCORE_API gpucore_error* gpucore_pool_get_stats(gpucore_pool pool, gpucore_pool_stats* stats);
+/* Applies to later allocations. GPUCORE_UNLIMITED lifts it. */
+GPUCORE_API gpucore_error* gpucore_pool_set_limit(gpucore_pool pool, uint64_t bytes);
+/* While more than this is reserved, the pool gives unused memory back by itself. At first unlimited. */
+GPUCORE_API gpucore_error* gpucore_pool_set_release_threshold(gpucore_pool pool, uint64_t bytes);
+/* Gives unused memory back until at most `keep` bytes are reserved, waiting for the work that names it. */
+GPUCORE_API gpucore_error* gpucore_pool_trim(gpucore_pool pool, uint64_t keep,
+                                             const gpucore_wait_options* wait);
+/* A device pool's CUmemoryPool. Valid while the handle is. */
+GPUCORE_API gpucore_error* gpucore_pool_get_native(gpucore_pool pool, uint64_t* native);
+
+/* ---- Device memory ------------------------------------------------------------------------------------ */
+
+enum {
+  GPUCORE_MEMORY_PORTABLE = 1,       /* Host memory that counts as pinned on every device. */
+  GPUCORE_MEMORY_MAPPED = 2,         /* Host memory that kernels may take as an argument. */
+  GPUCORE_MEMORY_WRITE_COMBINED = 4, /* Pinned memory that the host writes fast and reads very slowly. */
+  GPUCORE_MEMORY_READ_ONLY = 8,      /* Registered or adopted memory, or an array, that is never written. */
+  GPUCORE_MEMORY_ZEROED = 16         /* An allocation that starts as zeros. */
+};
+
+typedef struct gpucore_allocate_options {
+  uint32_t struct_size;
+  uint32_t flags;                   /* GPUCORE_MEMORY_ZEROED. */
+  gpucore_pool pool;                /* Default: the context's. */
+  const gpucore_wait_options* wait; /* Matters only when memory runs out, and released memory is awaited. */
+} gpucore_allocate_options;
+
+typedef struct gpucore_adopt_options {
+  uint32_t struct_size;
+  uint32_t flags;                   /* GPUCORE_MEMORY_READ_ONLY. */
+  gpucore_release_callback release; /* Called once the buffer is released and its queued work is done. */
+  void* user_data;
+} gpucore_adopt_options;
+
+typedef struct gpucore_buffer_info {
+  uint32_t struct_size;
+  gpucore_device device;
+  uint32_t flags;   /* GPUCORE_MEMORY_READ_ONLY. */
+  uint64_t address; /* The CUdeviceptr. Work that uses it is unseen: call gpucore_stream_keep_alive. */
+  uint64_t size;
+} gpucore_buffer_info;
+
+/* Allocates in stream order, aligned to 256 bytes. Any stream may use the buffer at once. 0 bytes is fine. */
+GPUCORE_API gpucore_error* gpucore_stream_allocate(gpucore_stream stream, uint64_t size,
+                                                   const gpucore_allocate_options* options,
+                                                   gpucore_buffer* buffer);
+/* Wraps device memory that another library owns. */
+GPUCORE_API gpucore_error* gpucore_buffer_adopt(gpucore_context context, uint64_t address, uint64_t size,
+                                                const gpucore_adopt_options* options, gpucore_buffer* buffer);
+/* The memory is reused only after all queued work that names it, on whichever streams. */
+GPUCORE_API gpucore_error* gpucore_buffer_release(gpucore_buffer buffer);
+GPUCORE_API gpucore_error* gpucore_buffer_get_info(gpucore_buffer buffer, gpucore_buffer_info* info);
+
+/* For a consumer that orders itself, on a stream that it does not reveal. */
+#define GPUCORE_UNKNOWN_STREAM UINT64_MAX
+
+/* Prepares the buffer for another library. The CUstream `consumer` waits for all the work that has named
+ * the buffer, and the memory outlives whatever the consumer has queued by the time of its release. */
+GPUCORE_API gpucore_error* gpucore_buffer_share(gpucore_buffer buffer, uint64_t consumer);
+
+/* ---- Host memory -------------------------------------------------------------------------------------- */
+
+/* Takes a block from the context's pinned pool. `flags`: PORTABLE, MAPPED, WRITE_COMBINED and ZEROED. It is
+ * aligned to 256 bytes. `wait` matters only when memory runs out, and released memory is awaited. */
+GPUCORE_API gpucore_error* gpucore_pinned_allocate(gpucore_context context, uint64_t size, uint32_t flags,
+                                                   const gpucore_wait_options* wait, gpucore_pinned* pinned,
+                                                   void** data);
+/* The block is reused only after the queued work that names any part of it. */
+GPUCORE_API gpucore_error* gpucore_pinned_release(gpucore_pinned pinned);
+
+/* Pins the caller's memory in place. `flags`: PORTABLE, MAPPED and READ_ONLY. Ranges may not overlap. */
+GPUCORE_API gpucore_error* gpucore_registration_create(gpucore_context context, const void* data,
+                                                       uint64_t size, uint32_t flags,
+                                                       gpucore_registration* registration);
+/* Waits for the queued work that names the memory, and unpins it: on return it may be freed. If the wait
+ * ends early, or a graph still uses the memory, the registration and its handle stay. */
+GPUCORE_API gpucore_error* gpucore_registration_release(gpucore_registration registration,
+                                                        const gpucore_wait_options* wait);
+/* The same without waiting, for finalizers. The memory may be freed once `released` is called. */
+GPUCORE_API gpucore_error* gpucore_registration_release_async(gpucore_registration registration,
+                                                              gpucore_release_callback released,
+                                                              void* user_data);
+
+enum {
+  GPUCORE_POINTER_ORDINARY = 0, /* Or not memory at all. */
+  GPUCORE_POINTER_DEVICE = 1,
+  GPUCORE_POINTER_PINNED = 2, /* From the pinned pool, or pinned in any way by another library. */
+  GPUCORE_POINTER_REGISTERED = 3,
+  GPUCORE_POINTER_MANAGED = 4
+};
+
+typedef struct gpucore_pointer_info {
+  uint32_t struct_size;
+  int32_t kind;
+  gpucore_device device; /* GPUCORE_NO_DEVICE for ordinary memory. */
+  uint32_t flags;        /* GPUCORE_MEMORY_*, of pinned and registered memory. */
+} gpucore_pointer_info;
+
+GPUCORE_API gpucore_error* gpucore_pointer_get_info(uint64_t address, gpucore_pointer_info* info);
+
+/* Name memory that work on this stream reaches unseen: by a raw address, through a struct's field, or in
+ * another library. It then outlives all that the stream has queued by the time of its release. `data` points
+ * into pinned or registered memory. */
+GPUCORE_API gpucore_error* gpucore_stream_keep_alive(gpucore_stream stream, gpucore_buffer buffer);
+GPUCORE_API gpucore_error* gpucore_stream_keep_alive_host(gpucore_stream stream, const void* data);
+
+/* ---- Copies of bytes ---------------------------------------------------------------------------------- */
+
+/* Take any host memory, and have finished with it on return. Pinned memory goes direct; the rest is staged
+ * by several threads. One that ends early may have copied a part. They cannot be captured. */
+GPUCORE_API gpucore_error* gpucore_stream_upload(gpucore_stream stream, gpucore_buffer destination,
+                                                 uint64_t offset, const void* source, uint64_t size,
+                                                 const gpucore_wait_options* wait);
+GPUCORE_API gpucore_error* gpucore_stream_download(gpucore_stream stream, void* destination,
+                                                   gpucore_buffer source, uint64_t offset, uint64_t size,
+                                                   const gpucore_wait_options* wait);
+
+/* Never wait. Take any part of the memory that gpucore pinned or registered, and keep it alive. */
+GPUCORE_API gpucore_error* gpucore_stream_upload_async(gpucore_stream stream, gpucore_buffer destination,
+                                                       uint64_t offset, const void* source, uint64_t size);
+GPUCORE_API gpucore_error* gpucore_stream_download_async(gpucore_stream stream, void* destination,
+                                                         gpucore_buffer source, uint64_t offset,
+                                                         uint64_t size);
+
+/* The ranges may overlap, and may be on different devices. */
+GPUCORE_API gpucore_error* gpucore_stream_copy_buffer(gpucore_stream stream, gpucore_buffer destination,
+                                                      uint64_t destination_offset, gpucore_buffer source,
+                                                      uint64_t source_offset, uint64_t size);
+/* Repeats the pattern over `size` bytes, which is a multiple of `pattern_size`. */
+GPUCORE_API gpucore_error* gpucore_stream_fill_buffer(gpucore_stream stream, gpucore_buffer destination,
+                                                      uint64_t offset, uint64_t size, const void* pattern,
+                                                      uint32_t pattern_size);
+
+/* ---- Arrays of any layout ----------------------------------------------------------------------------- */
+
+enum {
+  GPUCORE_KIND_UNTYPED = 0,
+  GPUCORE_KIND_BOOL = 1,
+  GPUCORE_KIND_INT = 2,
+  GPUCORE_KIND_UINT = 3,
+  GPUCORE_KIND_FLOAT = 4, /* IEEE 754, half included. */
+  GPUCORE_KIND_BFLOAT = 5,
+  GPUCORE_KIND_COMPLEX = 6,
+  GPUCORE_KIND_STRUCT = 7 /* Anything known only by its size and alignment. */
+};
+
+typedef struct gpucore_type {
+  uint16_t kind;
+  uint16_t alignment; /* Of a struct, where known; else 0. */
+  uint32_t size;      /* In bytes. */
+} gpucore_type;
+
+static inline gpucore_type gpucore_type_of(uint16_t kind, uint32_t size) {
+  gpucore_type type = {kind, 0, size};
+  return type;
+}
+
+enum { GPUCORE_MAX_RANK = 64 };
+
+/* A plain description of elements in a buffer or in host memory. It owns nothing; copy it freely. */
+typedef struct gpucore_array {
+  gpucore_buffer buffer; /* Null for host memory. */
+  void* host;
+  int64_t offset; /* Of the element at index 0, in bytes from the buffer's start or from `host`. */
+  gpucore_type type;
+  uint32_t flags; /* GPUCORE_MEMORY_READ_ONLY. */
+  uint32_t rank;  /* Entries past it are never read. */
+  int64_t shape[GPUCORE_MAX_RANK];
+  int64_t strides[GPUCORE_MAX_RANK]; /* In bytes: negative, zero and unaligned ones too. */
+} gpucore_array;
+
+/* Describes a C-contiguous array at offset 0, and leaves `buffer` and `host` null for the caller to set.
+ * Writes the bytes that it needs to `size`, unless that is null. */
+GPUCORE_API gpucore_error* gpucore_array_init(gpucore_array* array, gpucore_type type, const int64_t* shape,
+                                              uint32_t rank, uint64_t* size);
+
+/* Views. Each rewrites the description in place, and moves no data. */
+
+/* Keeps `count` elements of an axis: those at start, start + step and so on. `step` may be negative. */
+GPUCORE_API gpucore_error* gpucore_array_slice(gpucore_array* array, uint32_t axis, int64_t start,
+                                               int64_t count, int64_t step);
+/* Keeps one position of an axis, and drops the axis. */
+GPUCORE_API gpucore_error* gpucore_array_select(gpucore_array* array, uint32_t axis, int64_t index);
+/* The new axis i is the old axes[i], and `count` is the rank. Null reverses them. */
+GPUCORE_API gpucore_error* gpucore_array_transpose(gpucore_array* array, const uint32_t* axes,
+                                                   uint32_t count);
+/* One length may be -1, for what is left. A shape that would need a copy is refused. */
+GPUCORE_API gpucore_error* gpucore_array_reshape(gpucore_array* array, const int64_t* shape, uint32_t rank);
+/* By NumPy's rules. The result is read-only. */
+GPUCORE_API gpucore_error* gpucore_array_broadcast(gpucore_array* array, const int64_t* shape, uint32_t rank);
+/* Sees the same bytes as another type. A change of size rescales the last axis, which must be contiguous. */
+GPUCORE_API gpucore_error* gpucore_array_reinterpret(gpucore_array* array, gpucore_type type);
+
+/* Copies between arrays of one shape and type, in any direction, as if the source were read first. Has
+ * finished with host memory on return; between buffers it only queues the work. */
+GPUCORE_API gpucore_error* gpucore_stream_copy(gpucore_stream stream, const gpucore_array* destination,
+                                               const gpucore_array* source, const gpucore_wait_options* wait);
+/* Never waits. Host arrays must lie in memory that gpucore pinned or registered, which is kept alive. */
+GPUCORE_API gpucore_error* gpucore_stream_copy_async(gpucore_stream stream, const gpucore_array* destination,
+                                                     const gpucore_array* source);
+/* As `count` calls of gpucore_stream_copy_async, but copies that are small and independent share a launch.
+ * All are checked before any is queued. */
+GPUCORE_API gpucore_error* gpucore_stream_copy_many(gpucore_stream stream,
+                                                    const gpucore_array* const* destinations,
+                                                    const gpucore_array* const* sources, uint64_t count);
+/* Sets every element of an array in a buffer to the element at `value`. */
+GPUCORE_API gpucore_error* gpucore_stream_fill(gpucore_stream stream, const gpucore_array* destination,
+                                               const void* value);
+
+enum { GPUCORE_DLPACK_UNVERSIONED = 1 /* A DLManagedTensor, rather than a DLManagedTensorVersioned. */ };
+
+/* Exports an array in a buffer, shared with `consumer` as by gpucore_buffer_share. The tensor keeps the
+ * buffer alive until its deleter runs, on any thread. Negative strides, strides that are not whole elements
+ * and structs are refused, as is a read-only array in the unversioned form. */
+GPUCORE_API gpucore_error* gpucore_array_to_dlpack(const gpucore_array* array, uint64_t consumer,
+                                                   uint32_t flags, void** tensor);
+/* Imports a tensor in device memory. On success the caller owns `array->buffer`, and the library runs the
+ * tensor's deleter as it would a release callback. Ordering after the producer is the caller's job. */
+GPUCORE_API gpucore_error* gpucore_array_from_dlpack(gpucore_context context, void* tensor, uint32_t flags,
+                                                     gpucore_array* array);
+
+/* ---- Compiling ---------------------------------------------------------------------------------------- */
+
+typedef struct gpucore_header {
+  const char* name; /* As in the #include. */
+  const char* text;
+  uint64_t size; /* 0: up to the NUL. */
+} gpucore_header;
+
+typedef struct gpucore_compile_options {
+  uint32_t struct_size;
+  gpucore_compiler compiler;  /* Default: the one that all contexts share. */
+  const char* name;           /* What messages call a source string. */
+  uint64_t source_size;       /* Of a source string, if it may hold NULs, as UTF-16 does. 0: up to the NUL. */
+  const char* const* options; /* NVRTC's, such as "--use_fast_math". */
+  uint64_t option_count;
+  const char* const* macros; /* "NAME" or "NAME=VALUE". */
+  uint64_t macro_count;
+  const char* const* include_dirs;
+  uint64_t include_dir_count;
+  const gpucore_header* headers;
+  uint64_t header_count;
+  const char* const* kernels; /* Instances of templates, such as "scale<float, 4>". Others are found. */
+  uint64_t kernel_count;
+} gpucore_compile_options;
+
+typedef struct gpucore_compiler_options {
+  uint32_t struct_size;
+  int32_t no_disk_cache;
+  const char* cache_dir; /* Default: GPUCORE_CACHE_DIR, else gpucore under the XDG cache folder. */
+  uint64_t disk_limit;   /* In bytes. Default: 1 GiB. */
+  uint64_t memory_limit;
+} gpucore_compiler_options;
+
+typedef struct gpucore_compiler_stats {
+  uint32_t struct_size;
+  uint64_t hits; /* In memory. */
+  uint64_t disk_hits;
+  uint64_t misses;
+} gpucore_compiler_stats;
+
+typedef struct gpucore_cache_info {
+  uint32_t struct_size;
+  uint64_t entries;
+  uint64_t size;
+  uint64_t limit;
+  char dir[4096];
+  char problem[1024]; /* Why there is no disk cache, or "". */
+} gpucore_cache_info;
+
+typedef struct gpucore_toolchain_info {
+  uint32_t struct_size;
+  int32_t nvrtc_version; /* 13000 for 13.0; 0 without NVRTC. */
+  char nvrtc_path[4096];
+  char include_dir[4096]; /* Of CUDA's headers, or "". */
+  char problem[4096];     /* What is missing and how to get it, or "". */
+} gpucore_toolchain_info;
+
+/* A compiler with a memory cache and counters of its own. It needs no device. */
+GPUCORE_API gpucore_error* gpucore_compiler_create(const gpucore_compiler_options* options,
+                                                   gpucore_compiler* compiler);
+GPUCORE_API gpucore_error* gpucore_compiler_release(gpucore_compiler compiler);
+GPUCORE_API gpucore_error* gpucore_compiler_get_stats(gpucore_compiler compiler,
+                                                      gpucore_compiler_stats* stats);
+GPUCORE_API gpucore_error* gpucore_compiler_get_cache_info(gpucore_compiler compiler,
+                                                           gpucore_cache_info* info);
+/* Empties both its caches. */
+GPUCORE_API gpucore_error* gpucore_compiler_clear_cache(gpucore_compiler compiler);
+
+GPUCORE_API gpucore_error* gpucore_toolchain_get_info(gpucore_toolchain_info* info);
+/* Also looks for NVRTC and CUDA's headers here: in a toolkit, a conda environment or a site-packages. */
+GPUCORE_API gpucore_error* gpucore_toolchain_add_root(const char* dir);
+
+/* A program is compiled code with its kernels' signatures, on no device. Strings and bytes that it gives
+ * out live as long as the handle. */
+typedef struct gpucore_program_info {
+  uint32_t struct_size;
+  uint32_t kernel_count;
+  const char* log; /* The compiler's warnings. */
+} gpucore_program_info;
+
+/* Compile ahead of time, for an architecture such as "sm_90", or to PTX for one such as "compute_80". */
+GPUCORE_API gpucore_error* gpucore_program_compile(const char* source, const char* architecture,
+                                                   const gpucore_compile_options* options,
+                                                   gpucore_program* program);
+GPUCORE_API gpucore_error* gpucore_program_compile_file(const char* path, const char* architecture,
+                                                        const gpucore_compile_options* options,
+                                                        gpucore_program* program);
+GPUCORE_API gpucore_error* gpucore_program_release(gpucore_program program);
+GPUCORE_API gpucore_error* gpucore_program_get_info(gpucore_program program, gpucore_program_info* info);
+/* The name and the C-like signature of a kernel. */
+GPUCORE_API gpucore_error* gpucore_program_describe_kernel(gpucore_program program, uint32_t index,
+                                                           const char** name, const char** signature);
+/* Give or write a saved module, which gpucore_module_load opens with full checks and no NVRTC. */
+GPUCORE_API gpucore_error* gpucore_program_serialize(gpucore_program program, const void** bytes,
+                                                     uint64_t* size);
+GPUCORE_API gpucore_error* gpucore_program_save(gpucore_program program, const char* path);
+
+/* ---- Modules and kernels ------------------------------------------------------------------------------ */
+
+/* A module is a program loaded on a device. The driver may wait for running kernels while it loads one. */
+GPUCORE_API gpucore_error* gpucore_module_compile(gpucore_context context, const char* source,
+                                                  const gpucore_compile_options* options,
+                                                  gpucore_module* module);
+GPUCORE_API gpucore_error* gpucore_module_compile_file(gpucore_context context, const char* path,
+                                                       const gpucore_compile_options* options,
+                                                       gpucore_module* module);
+/* Load a saved module, PTX, a cubin or a fatbin. The last three tell only their parameters' sizes. */
+GPUCORE_API gpucore_error* gpucore_module_load(gpucore_context context, const void* image, uint64_t size,
+                                               gpucore_module* module);
+GPUCORE_API gpucore_error* gpucore_module_load_file(gpucore_context context, const char* path,
+                                                    gpucore_module* module);
+GPUCORE_API gpucore_error* gpucore_module_release(gpucore_module module);
+/* To list its kernels, read its log or save it. */
+GPUCORE_API gpucore_error* gpucore_module_get_program(gpucore_module module, gpucore_program* program);
+GPUCORE_API gpucore_error* gpucore_module_get_kernel(gpucore_module module, const char* name,
+                                                     gpucore_kernel* kernel);
+/* A buffer over a __device__ or __constant__ variable. Each module has its own. */
+GPUCORE_API gpucore_error* gpucore_module_get_variable(gpucore_module module, const char* name,
+                                                       gpucore_buffer* buffer);
+
+/* Its strings live as long as the kernel's handle. */
+typedef struct gpucore_kernel_info {
+  uint32_t struct_size;
+  uint32_t parameter_count;
+  uint32_t registers;
+  uint32_t max_block_threads;
+  uint64_t static_shared_bytes;
+  uint64_t max_dynamic_shared_bytes;
+  uint64_t local_bytes;
+  const char* name;
+  const char* signature;
+} gpucore_kernel_info;
+
+GPUCORE_API gpucore_error* gpucore_kernel_release(gpucore_kernel kernel);
+GPUCORE_API gpucore_error* gpucore_kernel_get_info(gpucore_kernel kernel, gpucore_kernel_info* info);
+/* How many such blocks one SM runs at once. */
+GPUCORE_API gpucore_error* gpucore_kernel_get_occupancy(gpucore_kernel kernel, uint64_t block_threads,
+                                                        uint64_t shared_bytes, uint32_t* blocks_per_sm);
+/* The block size that keeps most threads running. */
+GPUCORE_API gpucore_error* gpucore_kernel_suggest_block_size(gpucore_kernel kernel, uint64_t shared_bytes,
+                                                             uint32_t* block_threads);
+
+/* ---- Launching ---------------------------------------------------------------------------------------- */
+
+enum { GPUCORE_LAUNCH_COOPERATIVE = 1 };
+
+/* In x, y, z. A zero y or z means 1. A grid whose x is 0 is checked, and launches nothing. */
+typedef struct gpucore_launch_config {
+  uint32_t struct_size;
+  uint32_t flags;
+  uint64_t grid[3]; /* In blocks. */
+  uint64_t block[3];
+  uint64_t cluster[3];   /* In blocks. An x of 0: no clusters. */
+  uint64_t shared_bytes; /* Dynamic shared memory, up to the device's opt-in limit. */
+} gpucore_launch_config;
+
+/* Sets the whole of `config` to the fewest blocks of `block` threads that cover `count` elements. */
+GPUCORE_API gpucore_error* gpucore_launch_config_for_elements(uint64_t count, uint64_t block,
+                                                              gpucore_launch_config* config);
+
+enum {
+  /* Numbers with no width, in `value`: an int64_t, a uint64_t, a double's bits. Each becomes the type that
+   * the kernel declares if it fits; a real never becomes an integer. They need a known signature. */
+  GPUCORE_ARG_INT = 1,
+  GPUCORE_ARG_UINT = 2,
+  GPUCORE_ARG_REAL = 3,
+  /* A value of `type`, at `data`, or in the low bytes of `value` if that is null. A number converts as above
+   * where the signature is known, and never otherwise. Anything else must have the parameter's size. */
+  GPUCORE_ARG_VALUE = 4,
+  /* The buffer whose id is `value`, from `offset` on, with elements of `type`. Untyped goes anywhere. */
+  GPUCORE_ARG_BUFFER = 5,
+  /* The gpucore_array at `data`, in a buffer or in mapped host memory. A pointer needs it C-contiguous; a
+   * gpucore::Strided parameter takes any layout. */
+  GPUCORE_ARG_ARRAY = 6,
+  /* A raw address in `value`, null too. It is neither checked nor kept alive. */
+  GPUCORE_ARG_ADDRESS = 7
+};
+
+/* Made by the constructors below. */
+typedef struct gpucore_arg {
+  uint32_t kind;
+  uint32_t flags; /* GPUCORE_MEMORY_READ_ONLY, for a buffer. */
+  gpucore_type type;
+  uint64_t value;
+  uint64_t offset;
+  const void* data;
+} gpucore_arg;
+
+static inline gpucore_arg gpucore_arg_int(int64_t value) {
+  gpucore_arg arg = {GPUCORE_ARG_INT, 0, {0, 0, 0}, (uint64_t)value, 0, NULL};
+  return arg;
+}
+static inline gpucore_arg gpucore_arg_uint(uint64_t value) {
+  gpucore_arg arg = {GPUCORE_ARG_UINT, 0, {0, 0, 0}, value, 0, NULL};
+  return arg;
+}
+static inline gpucore_arg gpucore_arg_real(double value) {
+  gpucore_arg arg = {GPUCORE_ARG_REAL, 0, {0, 0, 0}, 0, 0, NULL};
+  memcpy(&arg.value, &value, sizeof value);
+  return arg;
+}
+static inline gpucore_arg gpucore_arg_value(const void* data, gpucore_type type) {
+  gpucore_arg arg = {GPUCORE_ARG_VALUE, 0, type, 0, 0, data};
+  return arg;
+}
+/* A struct or a vector by value, or any bytes of the parameter's size. */
+static inline gpucore_arg gpucore_arg_bytes(const void* data, uint32_t size) {
+  return gpucore_arg_value(data, gpucore_type_of(GPUCORE_KIND_UNTYPED, size));
+}
+static inline gpucore_arg gpucore_arg_typed_buffer(gpucore_buffer buffer, uint64_t offset,
+                                                   gpucore_type type) {
+  gpucore_arg arg = {GPUCORE_ARG_BUFFER, 0, type, buffer.id, offset, NULL};
+  return arg;
+}
+static inline gpucore_arg gpucore_arg_buffer(gpucore_buffer buffer) {
+  return gpucore_arg_typed_buffer(buffer, 0, gpucore_type_of(GPUCORE_KIND_UNTYPED, 0));
+}
+static inline gpucore_arg gpucore_arg_array(const gpucore_array* array) {
+  gpucore_arg arg = {GPUCORE_ARG_ARRAY, 0, {0, 0, 0}, 0, 0, array};
+  return arg;
+}
+static inline gpucore_arg gpucore_arg_address(uint64_t address) {
+  gpucore_arg arg = {GPUCORE_ARG_ADDRESS, 0, {0, 0, 0}, address, 0, NULL};
+  return arg;
+}
+
+/* Checks the configuration against the device and each argument against the compiled kernel, then queues
+ * the launch. The kernel and the memory that the arguments name stay alive until it has run. */
+GPUCORE_API gpucore_error* gpucore_stream_launch(gpucore_stream stream, gpucore_kernel kernel,
+                                                 const gpucore_launch_config* config, const gpucore_arg* args,
+                                                 uint64_t arg_count);
+
+/* ---- Graphs ------------------------------------------------------------------------------------------- */
+
+/* Until the capture ends, work on this stream is recorded and not run. Another stream joins by waiting for
+ * an event recorded in the capture. A call that would wait for the stream is refused, and spoils nothing. */
+GPUCORE_API gpucore_error* gpucore_stream_begin_capture(gpucore_stream stream);
+/* Ends the capture that began on this stream, on all that joined it. The graph keeps alive what it uses. A
+ * null `graph` discards the work. */
+GPUCORE_API gpucore_error* gpucore_stream_end_capture(gpucore_stream stream, gpucore_graph* graph);
+/* Queues the graph's work. The stream must be on the partition that it was captured on, if any. */
+GPUCORE_API gpucore_error* gpucore_stream_replay(gpucore_stream stream, gpucore_graph graph);
+
+GPUCORE_API gpucore_error* gpucore_graph_release(gpucore_graph graph);
+/* How many calls of gpucore_stream_launch it captured, leaving out those with an empty grid. */
+GPUCORE_API gpucore_error* gpucore_graph_get_launch_count(gpucore_graph graph, uint64_t* count);
+/* Gives a captured launch, counted from 0, new arguments for later replays. They are checked as at launch. */
+GPUCORE_API gpucore_error* gpucore_graph_set_args(gpucore_graph graph, uint64_t launch,
+                                                  const gpucore_arg* args, uint64_t arg_count);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* GPUCORE_GPUCORE_H */
