@@ -1,0 +1,104 @@
+#include "core/copy/strided/direct_plan.hpp"
+
+#include <cstring>
+
+#include "core/support/arithmetic.hpp"
+
+namespace gpucore {
+namespace {
+
+// Writes the walk's axes after the `rank` that are there already, and returns the new count.
+uint32_t append_direct_axes(const Walk& walk, kernels::DirectAxis* axes, uint32_t rank) {
+  for (const WalkAxis& axis : walk.all_axes()) {
+    axes[rank++] = {make_divisor(axis.length), axis.dst_stride, axis.src_stride};
+  }
+  return rank;
+}
+
+uint32_t direct_blocks(uint64_t items) {
+  return static_cast<uint32_t>(divide_up(items, kernels::kDirectItemsPerBlock));
+}
+
+}  // namespace
+
+std::optional<KernelLaunch> plan_direct(const Walk& walk, DirectParameters& parameters) noexcept {
+  const uint32_t unit = unit_bytes_of(walk);
+  const uint64_t units_per_piece = walk.piece_bytes >> std::countr_zero(unit);
+  const uint64_t units = walk.pieces() * units_per_piece;
+  if (units > kernels::kMaxItems) return std::nullopt;
+
+  uint32_t rank = 0;
+  if (units_per_piece > 1) parameters.axes[rank++] = {make_divisor(units_per_piece), unit, unit};
+  rank = append_direct_axes(walk, parameters.axes, rank);
+  parameters.header = {walk.dst, walk.src, static_cast<uint32_t>(units), unit, rank};
+  return KernelLaunch{
+      rank <= kernels::kFewAxes ? BuiltinKernel::copy_few_axes : BuiltinKernel::copy_many_axes,
+      direct_blocks(units)};
+}
+
+size_t CopyBatch::records_offset(size_t entries) noexcept {
+  return round_up(entries * sizeof(kernels::BatchEntry), alignof(DirectParameters));
+}
+
+bool CopyBatch::add(const Walk& walk, size_t capacity) {
+  DirectParameters record;
+  const uint32_t blocks = plan_direct(walk, record).value_or(KernelLaunch{}).blocks;
+  const size_t record_size = sizeof(record.header) + record.header.rank * sizeof(record.axes[0]);
+  if (records_offset(entries_.size() + blocks) + records_.size() + record_size > capacity) return false;
+
+  const auto offset = static_cast<uint32_t>(records_.size());
+  const auto* bytes = reinterpret_cast<const std::byte*>(&record);
+  records_.insert(records_.end(), bytes, bytes + record_size);
+  for (uint32_t block = 0; block < blocks; ++block) entries_.push_back({offset, block});
+  return true;
+}
+
+void CopyBatch::clear() noexcept {
+  entries_.clear();
+  records_.clear();
+}
+
+void CopyBatch::write_to(std::byte* out) const noexcept {
+  const size_t offset = records_offset(entries_.size());
+  std::copy(records_.begin(), records_.end(), out + offset);
+  for (kernels::BatchEntry entry : entries_) {
+    entry.record += static_cast<uint32_t>(offset);
+    std::memcpy(out, &entry, sizeof(entry));
+    out += sizeof(entry);
+  }
+}
+
+std::span<const std::byte> repeating_part(std::span<const std::byte> value) noexcept {
+  for (size_t period = 1; period <= value.size() / 2; ++period) {
+    if (value.size() % period == 0 && std::memcmp(value.data(), &value[period], value.size() - period) == 0) {
+      return value.first(period);
+    }
+  }
+  return value;
+}
+
+std::optional<KernelLaunch> plan_fill(const Walk& walk, std::span<const std::byte> pattern,
+                                      kernels::Fill& parameters) noexcept {
+  uint64_t starts = walk.dst;
+  for (const WalkAxis& axis : walk.all_axes()) starts |= axis.dst_stride;
+  const uint32_t most_lead = kernels::kVectorBytes - common_alignment(starts, kernels::kVectorBytes);
+  const uint64_t row_vectors = divide_up(most_lead + walk.piece_bytes, kernels::kVectorBytes);
+  const uint64_t vectors = walk.pieces() * row_vectors;
+  if (vectors > kernels::kMaxItems) return std::nullopt;
+
+  parameters.dst = walk.dst;
+  parameters.row_bytes = walk.piece_bytes;
+  parameters.vectors = static_cast<uint32_t>(vectors);
+  parameters.unit_bytes = common_alignment(starts | walk.piece_bytes, kernels::kVectorBytes);
+  parameters.axes[0] = {make_divisor(row_vectors), kernels::kVectorBytes, 0};
+  parameters.rank = append_direct_axes(walk, parameters.axes, 1);
+  parameters.period = make_divisor(pattern.size());
+  auto* repeated = reinterpret_cast<std::byte*>(parameters.pattern);
+  std::copy(pattern.begin(), pattern.end(), repeated);
+  // The kernel reads five words, from any byte of the first period.
+  const size_t needed = std::min(pattern.size() + kernels::kVectorBytes + 4, sizeof(parameters.pattern));
+  for (size_t i = pattern.size(); i < needed; ++i) repeated[i] = repeated[i - pattern.size()];
+  return KernelLaunch{BuiltinKernel::fill, direct_blocks(vectors)};
+}
+
+}  // namespace gpucore

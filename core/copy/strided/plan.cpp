@@ -1,0 +1,59 @@
+#include "core/copy/strided/plan.hpp"
+
+#include <cstdlib>
+
+#include "core/copy/strided/tile_plan.hpp"
+#include "core/support/arithmetic.hpp"
+
+namespace gpucore {
+namespace {
+
+// Below this a copy is over in the time that it takes to plan its tiles.
+constexpr uint64_t kLeastTiledBytes = 256 * kKiB;
+
+bool tiles_can_help(const Walk& walk, const Walk& units, const SourceOrder& order) {
+  // Long pieces of whole vectors are read and written well as they are.
+  if (units.piece_bytes == kernels::kVectorBytes && walk.piece_bytes >= 256) return false;
+  // Where either side has a sector for every unit, the sectors take all the time.
+  if (contiguous_in_destination(units).bytes < kernels::kSectorBytes) return false;
+  const uint64_t closest = std::abs(units.axes[order.axes[0]].src_stride);
+  return closest < units.piece_bytes + kernels::kSectorBytes;
+}
+
+std::optional<KernelLaunch> try_tiles(const Walk& walk, kernels::TiledCopy& parameters) {
+  const uint64_t bytes = walk.bytes();
+  if (bytes < kLeastTiledBytes) return std::nullopt;
+  const Walk units = in_units(walk);
+  const SourceOrder order(units);
+  if (!tiles_can_help(walk, units, order)) return std::nullopt;
+
+  // Smaller copies take smaller tiles, to have some for every multiprocessor. Halving is also the way out
+  // when a tile's tables do not fit.
+  TileLimits limits = bytes >= 16 * kMiB ? TileLimits{512, 32 * kKiB} : TileLimits{256, 16 * kKiB};
+  for (; limits.threads >= 128; limits = {limits.threads / 2, limits.bytes / 2}) {
+    const std::optional<TileShape> shape = choose_tile(units, order, limits);
+    if (!shape) break;
+    if (const auto launch = plan_tiled(units, order, limits, *shape, parameters)) return launch;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+CopyPlan plan_copy(const Walk& walk) noexcept {
+  CopyPlan plan;
+  if (walk.rank == 0) {
+    plan.method = CopyMethod::plain;
+  } else if (const auto tiled = try_tiles(walk, plan.parameters.tiled)) {
+    plan.method = CopyMethod::tiled;
+    plan.launch = *tiled;
+  } else if (const auto direct = plan_direct(walk, plan.parameters.direct)) {
+    plan.method = CopyMethod::direct;
+    plan.launch = *direct;
+  } else {
+    plan.method = CopyMethod::halves;
+  }
+  return plan;
+}
+
+}  // namespace gpucore

@@ -1,0 +1,29 @@
+// The planner: a pure function from a walk to the fastest way to do it on a device.
+#pragma once
+
+#include "core/copy/strided/direct_plan.hpp"
+#include "core/copy/strided/kernel_launch.hpp"
+#include "core/copy/strided/walk.hpp"
+
+namespace gpucore {
+
+enum class CopyMethod : uint8_t {
+  plain,   // One piece: the driver's own copy.
+  direct,  // kernels/direct.cuh
+  tiled,   // kernels/tiled.cuh
+  halves,  // Too large for one launch: plan each of halves_of(walk).
+};
+
+struct CopyPlan {
+  CopyMethod method;
+  KernelLaunch launch;
+  union Parameters {
+    DirectParameters direct;
+    kernels::TiledCopy tiled;
+  } parameters;
+};
+
+// The two sides must not overlap.
+CopyPlan plan_copy(const Walk& walk) noexcept;
+
+}  // namespace gpucore

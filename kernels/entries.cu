@@ -1,0 +1,51 @@
+// The entry points of the built-in kernels. nvcc builds them all into the fatbin. NVRTC is given the
+// headers' text in front of this file's, with GPUCORE_ONLY set to the BuiltinKernel that is needed.
+#ifndef GPUCORE_ONLY
+// Each relies on those before it.
+// clang-format off
+#include "parameters.hpp"
+#include "indexing.cuh"
+#include "direct.cuh"
+#include "fill.cuh"
+#include "tiled.cuh"
+// clang-format on
+#define GPUCORE_WANTED(number) 1
+#else
+#define GPUCORE_WANTED(number) (GPUCORE_ONLY == (number))
+#endif
+
+#define GPUCORE_DIRECT extern "C" __global__ __launch_bounds__(kDirectThreads) void
+#define GPUCORE_TILED extern "C" __global__ __launch_bounds__(kMaxTileThreads, 3) void
+
+using namespace gpucore::kernels;
+
+#if GPUCORE_WANTED(0)
+GPUCORE_DIRECT gpucore_copy_few_axes(const DirectCopy<kFewAxes> copy) { copy_direct(copy, blockIdx.x); }
+#endif
+#if GPUCORE_WANTED(1)
+GPUCORE_DIRECT gpucore_copy_many_axes(const DirectCopy<kMostAxes> copy) { copy_direct(copy, blockIdx.x); }
+#endif
+#if GPUCORE_WANTED(2)
+GPUCORE_DIRECT gpucore_copy_inline_batch(const InlineBatch batch) { copy_batch(batch.bytes); }
+#endif
+#if GPUCORE_WANTED(3)
+GPUCORE_DIRECT gpucore_copy_batch(const u8* __restrict__ batch) { copy_batch(batch); }
+#endif
+#if GPUCORE_WANTED(4)
+GPUCORE_DIRECT gpucore_fill(const Fill fill) { fill_rows(fill); }
+#endif
+#if GPUCORE_WANTED(5)
+GPUCORE_TILED gpucore_copy_tiled_1(const TiledCopy copy) { copy_tiled<u8>(copy); }
+#endif
+#if GPUCORE_WANTED(6)
+GPUCORE_TILED gpucore_copy_tiled_2(const TiledCopy copy) { copy_tiled<u16>(copy); }
+#endif
+#if GPUCORE_WANTED(7)
+GPUCORE_TILED gpucore_copy_tiled_4(const TiledCopy copy) { copy_tiled<u32>(copy); }
+#endif
+#if GPUCORE_WANTED(8)
+GPUCORE_TILED gpucore_copy_tiled_8(const TiledCopy copy) { copy_tiled<u64>(copy); }
+#endif
+#if GPUCORE_WANTED(9)
+GPUCORE_TILED gpucore_copy_tiled_16(const TiledCopy copy) { copy_tiled<Vector>(copy); }
+#endif

@@ -1,0 +1,138 @@
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <numeric>
+#include <random>
+#include <vector>
+
+#include "core/array/views.hpp"
+#include "core/copy/strided/plan.hpp"
+
+namespace gpucore {
+namespace {
+
+constexpr uint64_t kDst = uint64_t{1} << 44;
+constexpr uint64_t kSrc = uint64_t{1} << 45;
+
+Layout array_of(uint32_t element_bytes, const std::vector<int64_t>& shape,
+                const std::vector<int64_t>& strides = {}) {
+  return make_layout({ElementKind::record, 0, element_bytes}, shape.size(), shape.data(),
+                     strides.empty() ? nullptr : strides.data());
+}
+
+Walk gathering(const Layout& source) { return make_walk(kDst, contiguous_like(source), kSrc, source); }
+
+Walk permuting(uint32_t element_bytes, const std::vector<int64_t>& shape, const std::vector<uint32_t>& axes) {
+  return gathering(transposed(array_of(element_bytes, shape), axes));
+}
+
+TEST(Divisor, DividesEveryItemNumberExactly) {
+  std::mt19937 random(1);
+  for (int round = 0; round < 20000; ++round) {
+    const uint64_t value = std::max<uint64_t>(1, random() >> (1 + round % 31));
+    const kernels::Divisor divisor = make_divisor(value);
+    const uint64_t last_multiple = kernels::kMaxItems / value * value;
+    for (const uint64_t number :
+         {uint64_t{0}, value - 1, value, last_multiple - 1, last_multiple, uint64_t{kernels::kMaxItems}}) {
+      const auto sum = static_cast<uint32_t>((number * divisor.multiplier >> 32) + number);
+      ASSERT_EQ(sum >> divisor.shift, number / value) << number << " / " << value;
+    }
+  }
+}
+
+TEST(Walk, MergesWhatIsContiguousOnBothSides) {
+  const Layout columns = with_axes_reversed(array_of(4, {5, 1, 6, 7}));
+  EXPECT_EQ(plan_copy(make_walk(kDst, columns, kSrc, columns)).method, CopyMethod::plain);
+
+  const Layout backwards = array_of(2, {100}, {-2});
+  const Walk flipped = make_walk(kDst, backwards, kSrc, backwards);
+  EXPECT_EQ(flipped.rank, 0U);
+  EXPECT_EQ(flipped.piece_bytes, 200U);
+  EXPECT_EQ(flipped.src, kSrc - 198);
+
+  const Walk images = permuting(1, {8, 10, 20, 3}, {0, 3, 1, 2});
+  ASSERT_EQ(images.rank, 3U);
+  EXPECT_EQ(images.axes[0].length, 200);
+}
+
+TEST(Walk, UsesTheWidestUnitThatIsAlignedEverywhere) {
+  EXPECT_EQ(unit_bytes_of(permuting(2, {4, 4, 24}, {1, 0, 2})), 16U);
+  EXPECT_EQ(unit_bytes_of(permuting(12, {4, 4}, {1, 0})), 4U);
+  Walk shifted = permuting(8, {4, 4}, {1, 0});
+  shifted.src += 2;
+  EXPECT_EQ(unit_bytes_of(shifted), 2U);
+}
+
+TEST(Planner, ChoosesByTheKindOfLayout) {
+  EXPECT_EQ(plan_copy(permuting(4, {8, 8, 8}, {2, 1, 0})).launch.kernel, BuiltinKernel::copy_few_axes);
+  EXPECT_EQ(plan_copy(permuting(4, {2, 2, 2, 2, 2, 2, 2}, {6, 5, 4, 3, 2, 1, 0})).launch.kernel,
+            BuiltinKernel::copy_many_axes);
+  EXPECT_EQ(plan_copy(permuting(4, {500, 500, 256}, {1, 0, 2})).method, CopyMethod::direct);
+  EXPECT_EQ(plan_copy(gathering(array_of(4, {1 << 20}, {400}))).method, CopyMethod::direct);
+  EXPECT_EQ(plan_copy(permuting(8, {3000, 3001}, {1, 0})).launch.kernel, BuiltinKernel::copy_tiled_8);
+  EXPECT_EQ(plan_copy(permuting(1, {4096, 4096}, {1, 0})).parameters.tiled.gather, kernels::Gather::squares);
+}
+
+TEST(Planner, SplitsWhatOneLaunchCannotCount) {
+  const Walk sparse = gathering(array_of(1, {(int64_t{1} << 31) + 3}, {64}));
+  ASSERT_EQ(plan_copy(sparse).method, CopyMethod::halves);
+  const auto [first, second] = halves_of(sparse);
+  EXPECT_EQ(plan_copy(second).method, CopyMethod::direct);
+  EXPECT_EQ(first.bytes() + second.bytes(), sparse.bytes());
+  EXPECT_EQ(second.src, kSrc + first.bytes() * 64);
+}
+
+TEST(Planner, KeepsTilesOffSpansThatTheirTablesCannotHold) {
+  EXPECT_EQ(plan_copy(permuting(4, {8, int64_t{1} << 28}, {1, 0})).method, CopyMethod::tiled);
+  EXPECT_EQ(plan_copy(gathering(array_of(4, {1 << 20, 8}, {4, int64_t{1} << 36}))).method,
+            CopyMethod::direct);
+}
+
+// A permutation that fell back to the direct kernel would be right, and many times slower.
+TEST(Planner, TilesEveryLargePermutationWithLittleWaste) {
+  std::mt19937 random(2);
+  for (int round = 0; round < 3000; ++round) {
+    const uint32_t element_bytes = 1 + random() % 16;
+    std::vector<int64_t> shape;
+    for (int64_t bytes = element_bytes; bytes < (1 << 26) || shape.size() < 2; bytes *= shape.back()) {
+      shape.push_back(2 + static_cast<int64_t>(random() % (4 << random() % 11)));
+    }
+    std::vector<uint32_t> axes(shape.size());
+    std::iota(axes.begin(), axes.end(), 0);
+    std::shuffle(axes.begin(), axes.end(), random);
+    const Walk walk = permuting(element_bytes, shape, axes);
+    if (walk.rank == 0 || (unit_bytes_of(walk) == 16 && walk.piece_bytes > 16)) continue;
+
+    const CopyPlan plan = plan_copy(walk);
+    ASSERT_EQ(plan.method, CopyMethod::tiled) << "round " << round;
+    const kernels::TiledCopy& tiled = plan.parameters.tiled;
+    const uint64_t moved =
+        uint64_t{plan.launch.blocks} * tiled.runs.count * tiled.units.count * unit_bytes_of(walk);
+    EXPECT_GE(moved, walk.bytes());
+    EXPECT_LT(moved, walk.bytes() * 3 / 2) << "round " << round;
+    EXPECT_LE(plan.launch.shared_bytes, 48U * 1024);
+    EXPECT_LE(tiled.slots.value, plan.launch.threads);
+  }
+}
+
+TEST(CopyBatch, StopsAtItsCapacity) {
+  CopyBatch batch;
+  const Walk walk = permuting(4, {40, 50}, {1, 0});
+  uint32_t added = 0;
+  while (batch.add(walk, kernels::kInlineBatchBytes)) ++added;
+  EXPECT_EQ(batch.blocks(), 2 * added);
+  EXPECT_LE(batch.size(), kernels::kInlineBatchBytes);
+  EXPECT_GT(added, 30U);
+}
+
+TEST(Fill, FindsThePeriodOfAValue) {
+  const auto period = [](std::string_view value) {
+    return repeating_part(std::as_bytes(std::span(value))).size();
+  };
+  EXPECT_EQ(period("aaaa"), 1U);
+  EXPECT_EQ(period("abcabc"), 3U);
+  EXPECT_EQ(period("ababa"), 5U);
+}
+
+}  // namespace
+}  // namespace gpucore
