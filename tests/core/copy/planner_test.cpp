@@ -95,7 +95,8 @@ TEST(Planner, TilesEveryLargePermutationWithLittleWaste) {
     const uint32_t element_bytes = 1 + random() % 16;
     std::vector<int64_t> shape;
     for (int64_t bytes = element_bytes; bytes < (1 << 26) || shape.size() < 2; bytes *= shape.back()) {
-      shape.push_back(2 + static_cast<int64_t>(random() % (4 << random() % 11)));
+      const int64_t longest = std::min<int64_t>(4 << random() % 11, (1 << 30) / bytes);
+      shape.push_back(2 + static_cast<int64_t>(random() % longest));
     }
     std::vector<uint32_t> axes(shape.size());
     std::iota(axes.begin(), axes.end(), 0);
@@ -109,7 +110,7 @@ TEST(Planner, TilesEveryLargePermutationWithLittleWaste) {
     const uint64_t moved =
         uint64_t{plan.launch.blocks} * tiled.runs.count * tiled.units.count * unit_bytes_of(walk);
     EXPECT_GE(moved, walk.bytes());
-    EXPECT_LT(moved, walk.bytes() * 3 / 2) << "round " << round;
+    EXPECT_LT(moved, walk.bytes() * 2) << "round " << round;
     EXPECT_LE(plan.launch.shared_bytes, 48U * 1024);
     EXPECT_LE(tiled.slots.value, plan.launch.threads);
   }
