@@ -1,0 +1,129 @@
+#include "core/tune/comparison.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstring>
+#include <limits>
+#include <utility>
+
+#include "core/support/error.hpp"
+
+namespace gpucore::tune {
+namespace {
+
+template <class Scalar>
+Scalar load_scalar(const std::byte* at) {
+  Scalar scalar;
+  std::memcpy(&scalar, at, sizeof scalar);
+  return scalar;
+}
+
+template <class Scalar>
+double widen(const std::byte* at) {
+  return load_scalar<Scalar>(at);
+}
+
+double widen_bfloat(const std::byte* at) {
+  return std::bit_cast<float>(uint32_t{load_scalar<uint16_t>(at)} << 16);
+}
+
+double widen_half(const std::byte* at) {
+  const auto bits = load_scalar<uint16_t>(at);
+  const int exponent = (bits >> 10) & 31;
+  const int fraction = bits & 1023;
+  double magnitude = exponent == 0 ? std::ldexp(fraction, -24) : std::ldexp(fraction + 1024, exponent - 25);
+  if (exponent == 31) magnitude = fraction == 0 ? std::numeric_limits<double>::infinity() : std::nan("");
+  return (bits >> 15) != 0 ? -magnitude : magnitude;
+}
+
+struct RealFormat {
+  size_t size;
+  double (*widen)(const std::byte*);
+  double usual_tolerance;
+};
+
+// How the parts of such an element are read, if they are reals.
+std::optional<RealFormat> real_format(ElementType type) {
+  if (type.kind == ElementKind::bfloat) return RealFormat{2, widen_bfloat, 3e-2};
+  if (type.kind != ElementKind::floating && type.kind != ElementKind::complex) return std::nullopt;
+  switch (type.kind == ElementKind::complex ? type.size / 2 : type.size) {
+    case 2:
+      return RealFormat{2, widen_half, 5e-3};
+    case 4:
+      return RealFormat{4, widen<float>, 1e-4};
+    case 8:
+      return RealFormat{8, widen<double>, 1e-9};
+    default:
+      return std::nullopt;
+  }
+}
+
+double mean_magnitude(RealFormat format, const std::vector<std::byte>& bytes) {
+  const auto count = static_cast<double>(bytes.size() / format.size);  // NOLINT(bugprone-integer-division)
+  double mean = 0;
+  for (size_t at = 0; at < bytes.size(); at += format.size) {
+    if (const double value = format.widen(&bytes[at]); std::isfinite(value)) mean += std::abs(value) / count;
+  }
+  return mean;
+}
+
+bool is_close(double found, double expected, Tolerance tolerance) {
+  if (!std::isfinite(expected)) return found == expected || (std::isnan(expected) && std::isnan(found));
+  return std::abs(found - expected) <= tolerance.absolute + tolerance.relative * std::abs(expected);
+}
+
+std::string describe_element(ElementType type, const std::byte* at) {
+  if (const auto format = real_format(type)) {
+    const auto part = [&](size_t offset) { return format->widen(at + offset); };
+    return type.kind == ElementKind::complex ? text('(', part(0), ", ", part(format->size), ')')
+                                             : text(part(0));
+  }
+  uint64_t bits = 0;
+  std::memcpy(&bits, at, type.size);
+  if (type.kind != ElementKind::signed_integer) return text(bits);
+  const uint32_t unused = 64 - 8 * type.size;
+  return text(static_cast<int64_t>(bits << unused) >> unused);
+}
+
+}  // namespace
+
+ExpectedOutput::ExpectedOutput(ElementType type, std::vector<std::byte> bytes,
+                               std::optional<Tolerance> tolerance)
+    : type_(type), bytes_(std::move(bytes)), tolerance_(tolerance.value_or(Tolerance{})) {
+  if (type_.size == 0) type_ = {ElementKind::unsigned_integer, 0, 1};
+  while (bytes_.size() % type_.size != 0) bytes_.pop_back();  // A buffer may end in part of an element.
+  if (const auto format = real_format(type_); format && !tolerance) {
+    tolerance_ = {format->usual_tolerance, format->usual_tolerance * mean_magnitude(*format, bytes_)};
+  }
+}
+
+std::optional<std::string> ExpectedOutput::find_difference(const std::byte* found) const {
+  const std::byte* expected = bytes_.data();
+  if (bytes_.empty() || std::memcmp(found, expected, bytes_.size()) == 0) return std::nullopt;
+
+  const auto format = real_format(type_);
+  const auto is_right = [&](size_t at) {
+    if (!format) return std::memcmp(found + at, expected + at, type_.size) == 0;
+    for (size_t part = at; part < at + type_.size; part += format->size) {
+      if (!is_close(format->widen(found + part), format->widen(expected + part), tolerance_)) return false;
+    }
+    return true;
+  };
+  size_t wrong = 0;
+  size_t first = 0;
+  for (size_t at = 0; at < bytes_.size(); at += type_.size) {
+    if (!is_right(at) && wrong++ == 0) first = at;
+  }
+  if (wrong == 0) return std::nullopt;
+
+  std::string message =
+      text(wrong, " of ", bytes_.size() / type_.size, " elements differ, first element ", first / type_.size);
+  if (format || type_.size <= sizeof(uint64_t)) {
+    message += text(": ", describe_element(type_, found + first), " instead of ",
+                    describe_element(type_, expected + first));
+  }
+  return message;
+}
+
+}  // namespace gpucore::tune

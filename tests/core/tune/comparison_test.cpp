@@ -1,0 +1,58 @@
+#include "core/tune/comparison.hpp"
+
+#include <cmath>
+#include <span>
+
+#include "tests/core/tune/fixtures.hpp"
+
+namespace gpucore::tune {
+namespace {
+
+template <class Scalar>
+std::string difference(ElementType type, std::vector<Scalar> expected, std::vector<Scalar> found,
+                       std::optional<Tolerance> tolerance = {}) {
+  const auto bytes = std::as_bytes(std::span(expected));
+  return ExpectedOutput(type, {bytes.begin(), bytes.end()}, tolerance)
+      .find_difference(std::as_bytes(std::span(found)).data())
+      .value_or("none");
+}
+
+constexpr ElementType kSingle{ElementKind::floating, 0, 4};
+
+TEST(Comparison, AllowsRoundingAtAnyScale) {
+  EXPECT_EQ(difference<float>(kSingle, {1000, 0}, {1000.01F, 0.001F}), "none");
+  EXPECT_EQ(difference<float>(kSingle, {1, 2, 3}, {1, 2.5, 4}),
+            "2 of 3 elements differ, first element 1: 2.5 instead of 2");
+  EXPECT_NE(difference<float>(kSingle, {1e-12F, 2e-12F}, {0, 0}), "none");
+  EXPECT_NE(difference<double>({ElementKind::floating, 0, 8}, {1}, {1 + 1e-7}), "none");
+}
+
+TEST(Comparison, TakesAGivenTolerance) {
+  EXPECT_EQ(difference<float>(kSingle, {10, 0}, {11, 0.25}, Tolerance{0.1, 0.25}), "none");
+  EXPECT_NE(difference<float>(kSingle, {1}, {std::nextafter(1.0F, 2.0F)}, Tolerance{}), "none");
+  EXPECT_EQ(difference<float>(kSingle, {0}, {-0.0F}, Tolerance{}), "none");
+}
+
+TEST(Comparison, MatchesNanAndInfinityOnlyWithThemselves) {
+  EXPECT_EQ(difference<float>(kSingle, {NAN, INFINITY}, {-NAN, INFINITY}), "none");
+  EXPECT_TRUE(difference<float>(kSingle, {1, NAN, INFINITY, INFINITY, 1}, {NAN, 1, 1e38F, -INFINITY, 2})
+                  .starts_with("5 of 5"));
+}
+
+TEST(Comparison, ReadsEveryKindOfElement) {
+  const ElementType half{ElementKind::floating, 0, 2};
+  EXPECT_EQ(difference<uint16_t>(half, {0x3C00}, {0x3C01}), "none");
+  EXPECT_TRUE(difference<uint16_t>(half, {0x3C00}, {0xC100}).ends_with("-2.5 instead of 1"));
+  EXPECT_TRUE(
+      difference<uint16_t>({ElementKind::bfloat, 0, 2}, {0x3F80}, {0x4000}).ends_with("2 instead of 1"));
+  EXPECT_TRUE(
+      difference<float>({ElementKind::complex, 0, 8}, {1, 2}, {1, 3}).ends_with("(1, 3) instead of (1, 2)"));
+  EXPECT_TRUE(difference<int16_t>({ElementKind::signed_integer, 0, 2}, {-30000}, {-30001}, Tolerance{1, 1})
+                  .ends_with("-30001 instead of -30000"));
+  EXPECT_EQ(difference<int>({ElementKind::record, 4, 12}, {1, 2, 3}, {1, 2, 4}),
+            "1 of 1 elements differ, first element 0");
+  EXPECT_TRUE(difference<uint8_t>({}, {1, 2}, {1, 3}).ends_with("3 instead of 2"));
+}
+
+}  // namespace
+}  // namespace gpucore::tune
