@@ -31,6 +31,19 @@ const char* system_path(const std::string& path) {
   return path.c_str();
 }
 
+FileStatus status_from(const struct stat& found) {
+  return FileStatus{
+      .type = S_ISREG(found.st_mode)   ? FileStatus::Type::file
+              : S_ISDIR(found.st_mode) ? FileStatus::Type::folder
+                                       : FileStatus::Type::other,
+      .size = static_cast<uint64_t>(found.st_size),
+      .modified_ns = static_cast<int64_t>(static_cast<uint64_t>(found.st_mtim.tv_sec) * 1'000'000'000 +
+                                          static_cast<uint64_t>(found.st_mtim.tv_nsec)),
+      .owner = found.st_uid,
+      .permissions = found.st_mode & 07777,
+  };
+}
+
 std::string read_to_end(int file, const std::string& path, uint64_t expected_bytes, uint64_t most_bytes) {
   // The spare byte lets the read that finds the end happen without growing the string.
   std::string content(expected_bytes <= most_bytes ? expected_bytes + 1 : 0, '\0');
@@ -59,16 +72,7 @@ std::string unfinished_name_beside(const std::string& path) {
 std::optional<FileStatus> file_status(const std::string& path) {
   struct stat found {};
   if (stat(system_path(path), &found) != 0) return std::nullopt;
-  return FileStatus{
-      .type = S_ISREG(found.st_mode)   ? FileStatus::Type::file
-              : S_ISDIR(found.st_mode) ? FileStatus::Type::folder
-                                       : FileStatus::Type::other,
-      .size = static_cast<uint64_t>(found.st_size),
-      .modified_ns = static_cast<int64_t>(static_cast<uint64_t>(found.st_mtim.tv_sec) * 1'000'000'000 +
-                                          static_cast<uint64_t>(found.st_mtim.tv_nsec)),
-      .owner = found.st_uid,
-      .permissions = found.st_mode & 07777,
-  };
+  return status_from(found);
 }
 
 bool is_file(const std::string& path) {
@@ -81,6 +85,13 @@ bool is_folder(const std::string& path) {
   return status && status->type == FileStatus::Type::folder;
 }
 
+bool is_same_file(const std::string& path, const std::string& other) {
+  struct stat one {};
+  struct stat two {};
+  return stat(system_path(path), &one) == 0 && stat(system_path(other), &two) == 0 &&
+         one.st_dev == two.st_dev && one.st_ino == two.st_ino;
+}
+
 std::string read_file(const std::string& path, uint64_t most_bytes) {
   const int file = open(system_path(path), O_RDONLY | O_CLOEXEC);
   if (file < 0) fail_on_path("read", path);
@@ -90,7 +101,8 @@ std::string read_file(const std::string& path, uint64_t most_bytes) {
   return read_to_end(file, path, S_ISREG(found.st_mode) ? found.st_size : 0, most_bytes);
 }
 
-std::optional<std::string> read_file_if_present(const std::string& path, uint64_t most_bytes) {
+std::optional<std::string> read_file_if_present(const std::string& path, uint64_t most_bytes,
+                                                FileStatus* status) {
   // Opening a pipe would otherwise wait for a writer.
   const int file = open(system_path(path), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   if (file < 0) {
@@ -101,7 +113,19 @@ std::optional<std::string> read_file_if_present(const std::string& path, uint64_
   struct stat found {};
   if (fstat(file, &found) != 0) fail_on_path("read", path);
   if (!S_ISREG(found.st_mode)) return std::nullopt;
+  if (status != nullptr) *status = status_from(found);
   return read_to_end(file, path, found.st_size, most_bytes);
+}
+
+std::optional<std::string> read_file_start(const std::string& path, size_t count) {
+  std::string content(count, '\0');
+  const int file = open(system_path(path), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  if (file < 0) return std::nullopt;
+  const ssize_t filled = pread(file, content.data(), count, 0);
+  close(file);
+  if (filled < 0) return std::nullopt;
+  content.resize(static_cast<size_t>(filled));
+  return content;
 }
 
 void write_file_atomically(const std::string& path, std::string_view content, WriteOptions options) {

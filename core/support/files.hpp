@@ -23,12 +23,18 @@ struct FileStatus {
 std::optional<FileStatus> file_status(const std::string& path);
 bool is_file(const std::string& path);
 bool is_folder(const std::string& path);
+bool is_same_file(const std::string& path, const std::string& other);
 
 // Reads a file or a pipe to its end. One of more than `most_bytes` is refused.
 std::string read_file(const std::string& path, uint64_t most_bytes);
 
-// The same for a regular file only, giving nothing where the path leads to none.
-std::optional<std::string> read_file_if_present(const std::string& path, uint64_t most_bytes);
+// The same for a regular file only, giving nothing where the path leads to none. `status` describes the very
+// file that was read, whatever has since happened to the path.
+std::optional<std::string> read_file_if_present(const std::string& path, uint64_t most_bytes,
+                                                FileStatus* status = nullptr);
+
+// Up to `count` bytes from the start of a regular file. Nothing, if it cannot be read.
+std::optional<std::string> read_file_start(const std::string& path, size_t count);
 
 struct WriteOptions {
   uint32_t permissions = 0666;  // Less the umask.
