@@ -1,6 +1,7 @@
 // Compiled code that is not yet on any device, with what is known about its kernels and variables.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -25,7 +26,11 @@ class ImageBytes {
   std::string_view view() const noexcept { return {static_cast<const char*>(data()), size_}; }
 
  private:
-  std::vector<std::max_align_t> blocks_;
+  struct alignas(16) Block {
+    std::array<char, 16> bytes;
+  };
+
+  std::vector<Block> blocks_;
   size_t size_ = 0;
 };
 

@@ -1,6 +1,9 @@
 #include "core/compile/signature.hpp"
 
-#include "core/support/text.hpp"
+#include <algorithm>
+#include <bit>
+
+#include "core/support/error.hpp"
 
 namespace gpucore {
 namespace {
@@ -55,6 +58,30 @@ std::string element_name(const Parameter& parameter) {
 }
 
 }  // namespace
+
+bool is_possible(const Parameter& parameter) {
+  const ElementType type = parameter.type;
+  const bool is_untyped = type.kind == ElementKind::untyped;
+  if (!std::has_single_bit(parameter.alignment) || !std::has_single_bit(parameter.type_alignment) ||
+      parameter.lanes == 0 || (!is_untyped && !attempt([&] { check_element_type(type); }))) {
+    return false;
+  }
+  switch (parameter.form) {
+    case Parameter::Form::unknown:
+      return true;
+    case Parameter::Form::value:
+      return !is_untyped && parameter.size == uint64_t{type.size} * parameter.lanes;
+    case Parameter::Form::pointer:
+      return parameter.size == sizeof(uint64_t);
+    case Parameter::Form::strided:
+      return parameter.size == sizeof(uint64_t) * (1 + 2 * uint64_t{parameter.rank});
+  }
+  return false;
+}
+
+bool have_same_sizes(const std::vector<Parameter>& some, const std::vector<Parameter>& others) {
+  return std::ranges::equal(some, others, {}, &Parameter::size, &Parameter::size);
+}
 
 void append_text(std::string& out, const Parameter& parameter) {
   const std::string_view qualifier = parameter.is_const ? "const " : "";

@@ -45,6 +45,12 @@ struct KernelSignature {
   bool operator==(const KernelSignature&) const = default;
 };
 
+// Whether a parameter's fields agree with each other, as they do in all that a compiler reports.
+bool is_possible(const Parameter& parameter);
+
+// Whether two lists have as many parameters, each of the same size.
+bool have_same_sizes(const std::vector<Parameter>& some, const std::vector<Parameter>& others);
+
 // Writes "const float*", "int", "8 bytes" and the like.
 void append_text(std::string& out, const Parameter& parameter);
 

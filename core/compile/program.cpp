@@ -1,0 +1,139 @@
+#include "core/compile/program.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "core/compile/image.hpp"
+#include "core/compile/limits.hpp"
+#include "core/compile/saved_module.hpp"
+#include "core/compile/source_text.hpp"
+#include "core/compile/symbols.hpp"
+#include "core/support/error.hpp"
+#include "core/support/files.hpp"
+
+namespace gpucore {
+namespace {
+
+constexpr size_t kMostNamesListed = 40;
+
+std::string label_of(const KernelSignature& kernel) { return text(kernel); }
+std::string label_of(const Variable& variable) { return variable.name; }
+
+template <class Item>
+std::string list_of(const std::vector<const Item*>& items, bool with_symbols) {
+  std::vector<std::string> labels;
+  for (const Item* item : items) {
+    if (labels.size() == kMostNamesListed)
+      return text(join(labels), " and ", items.size() - labels.size(), " more");
+    labels.push_back(with_symbols ? text(label_of(*item), " [", item->symbol, "]") : label_of(*item));
+  }
+  return join(labels);
+}
+
+// A template has two spellings: the one that it was requested by, and the compiler's.
+NameFit fit_of(const DeclaredName& asked, const KernelSignature& kernel) {
+  const auto declared = DeclaredName::of_symbol(kernel.symbol);
+  if (asked.parameters && !same_parameters(*asked.parameters, join(kernel.parameters)) &&
+      !(declared.parameters && same_parameters(*asked.parameters, *declared.parameters))) {
+    return NameFit::none;
+  }
+  return std::max(name_fit(asked.name, kernel.name), name_fit(asked.name, declared.name));
+}
+
+NameFit fit_of(const DeclaredName& asked, const Variable& variable) {
+  return asked.parameters ? NameFit::none : name_fit(asked.name, variable.name);
+}
+
+template <class Item>
+const Item& find_named(const std::vector<Item>& items, std::string_view name, std::string_view noun,
+                       std::string_view advice) {
+  const auto is_named = [&](const Item& item) { return item.name == name; };
+  if (std::count_if(items.begin(), items.end(), is_named) == 1)
+    return *std::find_if(items.begin(), items.end(), is_named);
+
+  const auto asked = DeclaredName::parse(name);
+  std::vector<const Item*> all;
+  std::vector<const Item*> best;
+  NameFit best_fit = NameFit::shortened;
+  for (const Item& item : items) {
+    if (item.symbol == name) return item;
+    all.push_back(&item);
+    const NameFit fit = fit_of(asked, item);
+    if (fit > best_fit) best.clear();
+    best_fit = std::max(fit, best_fit);
+    if (fit == best_fit && (best.empty() || best[0]->symbol != item.symbol)) best.push_back(&item);
+  }
+  if (best.size() == 1) return *best[0];
+  if (best.size() > 1) {
+    refuse("\"", name, "\" is ambiguous: it could mean the ", noun, "s ", list_of(best, true),
+           "; ask for one as it is written here, or by its symbol");
+  }
+  refuse("there is no ", noun, " named \"", name, "\"; the module has ",
+         all.empty() ? "none" : list_of(all, false), advice);
+}
+
+Program program_of_bytes(std::string_view bytes) {
+  if (bytes.empty()) fail(ErrorKind::compile, "is empty");
+  if (bytes.size() > kMostImageBytes)
+    fail(ErrorKind::compile, "is past the limit of ", ByteCount{kMostImageBytes});
+  const auto begins_as = [&](std::string_view magic) {
+    return magic.starts_with(bytes.substr(0, magic.size()));
+  };
+  if (begins_as(kSavedModule.magic)) {
+    ByteReader payload(kSavedModule.open(bytes));
+    return read_program_fields(payload);
+  }
+  if (begins_as(kCubinMagic)) return program_of_image(bytes, ImageFormat::cubin);
+  if (begins_as(kFatbinMagic)) return program_of_image(bytes, ImageFormat::fatbin);
+  std::string source;
+  try {
+    source = decode_source(bytes, "text");
+  } catch (const Error& error) {
+    if (looks_like_ptx(bytes)) fail_as_damaged(error.what());
+  }
+  if (looks_like_ptx(source)) return program_of_image(source, ImageFormat::ptx);
+  fail(ErrorKind::compile, source.find("__global__") != std::string::npos
+                               ? "is CUDA source, and not compiled code"
+                               : "is not PTX, a cubin, a fatbin or a saved module");
+}
+
+}  // namespace
+
+ImageBytes::ImageBytes(std::string_view bytes)
+    : blocks_(bytes.size() / sizeof(Block) + 1), size_(bytes.size()) {
+  std::copy(bytes.begin(), bytes.end(), reinterpret_cast<char*>(blocks_.data()));
+}
+
+const KernelSignature& Program::kernel(std::string_view name) const {
+  const bool may_be_template = kernels.empty() || name.find('<') != std::string_view::npos;
+  return find_named(kernels, name, "kernel",
+                    may_be_template
+                        ? ". A template is compiled only for the arguments that are listed in the "
+                          "`kernels` option, such as \"scale<float, 4>\""
+                        : "");
+}
+
+const Variable& Program::variable(std::string_view name) const {
+  return find_named(variables, name, "variable", "");
+}
+
+std::string save_program(const Program& program) {
+  ByteWriter payload;
+  write_program_fields(payload, program);
+  return kSavedModule.seal(payload.take());
+}
+
+std::shared_ptr<const Program> read_program(std::string_view bytes, std::string_view origin) {
+  try {
+    return std::make_shared<const Program>(program_of_bytes(bytes));
+  } catch (const Error& error) {
+    fail(ErrorKind::compile, origin, " ", error.what(),
+         "; load the whole of what nvcc -ptx, -cubin or -fatbin, or saving a program, wrote");
+  }
+}
+
+std::shared_ptr<const Program> read_program_file(const std::string& path) {
+  return read_program(read_file(path, kMostImageBytes), path);
+}
+
+}  // namespace gpucore

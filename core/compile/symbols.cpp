@@ -1,0 +1,105 @@
+#include "core/compile/symbols.hpp"
+
+#include <cxxabi.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <span>
+#include <vector>
+
+#include "core/compile/lexer.hpp"
+#include "core/support/scope_exit.hpp"
+
+namespace gpucore {
+namespace {
+
+// Removes the scopes that the compiler invents for what has internal linkage.
+void remove_hidden_scopes(std::string& name) {
+  for (const std::string_view scope : {"(anonymous namespace)", "_INTERNAL_"}) {
+    for (size_t at = 0; (at = name.find(scope, at)) != std::string::npos;) {
+      const size_t end = name.find("::", at);
+      const bool starts_name =
+          at == 0 || std::string_view(" <(:&").find(name[at - 1]) != std::string_view::npos;
+      if (end != std::string::npos && starts_name) {
+        name.erase(at, end + 2 - at);
+      } else {
+        ++at;
+      }
+    }
+  }
+}
+
+// The demangler writes an unsigned 4 as "4u", and people do not.
+std::vector<std::string_view> name_tokens(std::string_view name) {
+  std::vector<std::string_view> tokens;
+  Lexer lexer(name);
+  for (Token token; (token = lexer.next_across_lines()).kind != Token::Kind::end;) {
+    if (tokens.empty() && (token.is('&') || token.is(':'))) continue;
+    const bool is_number = token.kind == Token::Kind::number;
+    tokens.push_back(is_number ? token.text.substr(0, token.text.find_last_not_of("uUlL") + 1) : token.text);
+  }
+  return tokens;
+}
+
+bool ends_in_name(std::span<const std::string_view> name, std::span<const std::string_view> tail) {
+  if (tail.empty() || tail.size() > name.size()) return false;
+  const size_t skipped = name.size() - tail.size();
+  return (skipped == 0 || name[skipped - 1] == ":") && std::ranges::equal(name.subspan(skipped), tail);
+}
+
+// Each parameter's tokens, sorted.
+std::vector<std::vector<std::string_view>> parameter_tokens(std::string_view list) {
+  std::vector<std::vector<std::string_view>> parameters(1);
+  for (const auto token : name_tokens(list)) {
+    if (token == ",") {
+      parameters.emplace_back();
+    } else if (token != "__restrict__") {
+      parameters.back().push_back(token);
+    }
+  }
+  for (auto& tokens : parameters) std::sort(tokens.begin(), tokens.end());
+  return parameters;
+}
+
+}  // namespace
+
+DeclaredName DeclaredName::parse(std::string_view declaration) {
+  int depth = 0;
+  for (size_t at = declaration.ends_with(')') ? declaration.size() : 0; at-- > 0;) {
+    if (declaration[at] == ')') ++depth;
+    if (declaration[at] == '(' && --depth == 0) {
+      return {std::string(declaration.substr(0, at)),
+              std::string(declaration.substr(at + 1, declaration.size() - at - 2))};
+    }
+  }
+  return {std::string(declaration), std::nullopt};
+}
+
+DeclaredName DeclaredName::of_symbol(const std::string& symbol) {
+  int status = 0;
+  char* demangled =
+      symbol.starts_with("_Z") ? abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, &status) : nullptr;
+  if (status == -1) throw std::bad_alloc();
+  if (demangled == nullptr) return {symbol, std::nullopt};
+  const ScopeExit release([&] { std::free(demangled); });
+  std::string declaration = demangled;
+  remove_hidden_scopes(declaration);
+  // Only a template's symbol has the result type.
+  constexpr std::string_view kResult = "void ";
+  return parse(std::string_view(declaration).substr(declaration.starts_with(kResult) ? kResult.size() : 0));
+}
+
+NameFit name_fit(std::string_view asked, std::string_view name) {
+  const auto wanted = name_tokens(asked);
+  const auto whole = name_tokens(name);
+  if (wanted == whole) return NameFit::exact;
+  const std::span untemplated(whole.begin(), std::find(whole.begin(), whole.end(), "<"));
+  return ends_in_name(whole, wanted) || ends_in_name(untemplated, wanted) ? NameFit::shortened
+                                                                          : NameFit::none;
+}
+
+bool same_parameters(std::string_view some, std::string_view others) {
+  return parameter_tokens(some) == parameter_tokens(others);
+}
+
+}  // namespace gpucore
