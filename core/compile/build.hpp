@@ -1,0 +1,19 @@
+// What happens on a cache miss.
+#pragma once
+
+#include <string_view>
+
+#include "core/compile/options.hpp"
+#include "core/compile/program.hpp"
+#include "core/compile/source_tree.hpp"
+
+namespace gpucore {
+
+// Part of every cache key. Raise it with any change to what a build makes of the same input: the flags that
+// it adds, the signature probe, or how images are listed.
+constexpr uint32_t kBuildRecipeVersion = 1;
+
+// Compiles, and learns the kernels' signatures. `tree` gains the headers that macros name.
+Program build_program(SourceTree& tree, const BuildOptions& options, const NvrtcInstallation& installation);
+
+}  // namespace gpucore

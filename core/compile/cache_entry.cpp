@@ -1,0 +1,44 @@
+#include "core/compile/cache_entry.hpp"
+
+#include "core/compile/saved_module.hpp"
+
+namespace gpucore {
+
+uint64_t CacheEntry::size_in_memory() const {
+  uint64_t size = sizeof(CacheEntry) + sizeof(Program) + key.size() + extended_key.size() +
+                  program->image.size() + program->log.size();
+  for (const auto& kernel : program->kernels) {
+    size += sizeof kernel + kernel.name.size() + kernel.symbol.size() +
+            kernel.parameters.size() * sizeof(Parameter);
+  }
+  return size;
+}
+
+std::string CacheEntry::to_bytes() const {
+  ByteWriter writer;
+  writer.string(key);
+  writer.number<uint64_t>(computed_includes.size());
+  for (const auto& include : computed_includes) {
+    writer.number(include.unit);
+    writer.string(include.spelling);
+  }
+  writer.string(extended_key);
+  write_program_fields(writer, *program);
+  return kCacheEntryFormat.seal(writer.take());
+}
+
+CacheEntry CacheEntry::from_bytes(std::string_view bytes) {
+  ByteReader reader(kCacheEntryFormat.open(bytes));
+  CacheEntry entry;
+  entry.key = reader.string();
+  for (auto left = reader.number<uint64_t>(); left > 0; --left) {
+    auto& include = entry.computed_includes.emplace_back();
+    include.unit = reader.number<uint32_t>();
+    include.spelling = reader.string();
+  }
+  entry.extended_key = reader.string();
+  entry.program = std::make_shared<const Program>(read_program_fields(reader));
+  return entry;
+}
+
+}  // namespace gpucore

@@ -1,0 +1,34 @@
+// What both caches hold.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/compile/program.hpp"
+#include "core/compile/source_tree.hpp"
+
+namespace gpucore {
+
+inline constexpr Envelope kCacheEntryFormat{.magic = "\x89GPUK\r\n\x1A", .version = 1};
+
+struct CacheEntry {
+  // All that is known before compiling, in full: a digest only finds an entry, and never vouches for it.
+  std::string key;
+
+  // Headers that macros named, and the key once those were followed too. Usually both are empty.
+  std::vector<ComputedInclude> computed_includes;
+  std::string extended_key;
+
+  std::shared_ptr<const Program> program;
+
+  uint64_t size_in_memory() const;
+
+  std::string to_bytes() const;
+
+  // Throws on any damage.
+  static CacheEntry from_bytes(std::string_view bytes);
+};
+
+}  // namespace gpucore

@@ -1,0 +1,191 @@
+#include "core/compile/compile_log.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <initializer_list>
+
+#include "core/compile/signature_probe.hpp"
+#include "core/compile/standard_headers.hpp"
+#include "core/support/files.hpp"
+#include "core/support/text.hpp"
+
+namespace gpucore {
+namespace {
+
+constexpr size_t kMostDiagnosticsShown = 25;
+
+bool mentions(std::string_view log, std::string_view phrase) {
+  return log.find(phrase) != std::string_view::npos;
+}
+
+// Removes the first piece of `rest`, up to a separator, and returns it.
+std::string_view take_piece(std::string_view& rest, std::string_view separator) {
+  const std::string_view piece = rest.substr(0, rest.find(separator));
+  rest.remove_prefix(std::min(piece.size() + separator.size(), rest.size()));
+  return piece;
+}
+
+// What stands between `opening`, which ends in a quote, and the next quote.
+std::string_view quoted_after(std::string_view line, std::string_view opening) {
+  if (!mentions(line, opening)) return {};
+  take_piece(line, opening);
+  return take_piece(line, "\"");
+}
+
+// A diagnostic begins "file(line): ".
+std::string_view file_of_diagnostic(std::string_view diagnostic) {
+  const std::string_view place = diagnostic.substr(0, diagnostic.find("): "));
+  return place.substr(0, place.rfind('('));
+}
+
+bool is_error(std::string_view diagnostic) {
+  const std::string_view headline = take_piece(diagnostic, "\n");
+  return mentions(headline, "error:") || mentions(headline, "error #") || headline.starts_with("ptxas fatal");
+}
+
+bool is_noise(std::string_view diagnostic, const SourceTree& tree) {
+  const std::string_view headline = diagnostic.substr(0, diagnostic.find('\n'));
+  const std::string_view file = file_of_diagnostic(headline);
+  if (headline.starts_with("Remark: The warnings can be suppressed") || file == SignatureProbe::kFileName ||
+      mentions(headline, SourceTree::kComputedIncludeRemark)) {
+    return true;
+  }
+  // The stand-ins and <cuda/std> define the same macros, to the same values in other words.
+  const auto is_this_file = [&](const SourceTree::Unit& unit) { return unit.name == file; };
+  return mentions(headline, "incompatible redefinition of macro") &&
+         std::none_of(tree.units().begin(), tree.units().end(), is_this_file);
+}
+
+std::string with_real_names(std::string_view diagnostic, const SourceTree& tree) {
+  std::string out;
+  for (size_t at = 0; (at = diagnostic.find(SourceTree::kAliasFolder)) != std::string_view::npos;) {
+    out += diagnostic.substr(0, at);
+    diagnostic.remove_prefix(at);
+    const auto unit =
+        std::find_if(tree.units().begin(), tree.units().end(),
+                     [&](const SourceTree::Unit& each) { return diagnostic.starts_with(each.alias); });
+    const bool is_alias = unit != tree.units().end();
+    out += is_alias ? std::string_view(unit->name) : SourceTree::kAliasFolder;
+    diagnostic.remove_prefix(is_alias ? unit->alias.size() : SourceTree::kAliasFolder.size());
+  }
+  return out += diagnostic;
+}
+
+constexpr std::string_view kHostCodeAdvice =
+    "Only device code can be compiled at run time. Put host code, such as main(), <<<...>>> launches and the "
+    "headers that only they need, between #ifndef __CUDACC_RTC__ and #endif; and mark the functions and "
+    "variables "
+    "that kernels use as __device__.";
+
+bool is_cuda_header(std::string_view name) {
+  for (const std::string_view stem :
+       {"cuda", "cub/", "thrust/", "crt/", "nv/", "cooperative_groups", "curand", "cuComplex", "mma.h",
+        "vector_", "device_", "math_constants", "builtin_types"}) {
+    if (name.starts_with(stem)) return true;
+  }
+  return false;
+}
+
+std::string advice_for_missing_header(std::string_view headline, std::string_view name,
+                                      const SourceTree& tree, const NvrtcInstallation& installation) {
+  const auto folders = tree.folders_searched_from(file_of_diagnostic(headline));
+  const std::string searched = text(name, " was sought among the headers given in memory",
+                                    folders.empty() ? "" : " and in ", join(folders), ". ");
+  if (is_cuda_header(name) && !installation.has_all_headers) {
+    return text(
+        searched, installation.header_folders.empty() ? "No" : "Not all", " CUDA ",
+        installation.major_version, " headers are installed with the NVRTC in ",
+        parent_folder(installation.library),
+        ". Install the CUDA Toolkit, conda's cuda-cudart-dev, cuda-crt and cuda-cccl, or NVIDIA's wheels "
+        "(pip install ",
+        installation.major_version == 12
+            ? "nvidia-cuda-runtime-cu12 nvidia-cuda-nvcc-cu12 nvidia-cuda-cccl-cu12"
+            : "nvidia-cuda-runtime nvidia-cuda-crt nvidia-cuda-cccl",
+        ").");
+  }
+  const bool is_of_host = (!mentions(name, ".") && !mentions(name, "/")) || name.starts_with("sys/") ||
+                          name == "unistd.h" || name == "pthread.h" || name == "omp.h" || name == "windows.h";
+  return text(searched, is_of_host ? kHostCodeAdvice : "Add its folder to the include folders.");
+}
+
+}  // namespace
+
+std::vector<ComputedInclude> computed_includes_in(std::string_view log) {
+  const std::string opening = text("#pragma message: \"", SourceTree::kComputedIncludeRemark);
+  std::vector<ComputedInclude> includes;
+  while (mentions(log, opening)) {
+    take_piece(log, opening);
+    std::string_view remark = take_piece(log, "\"\n");
+    const std::string_view unit = take_piece(remark, " ");
+    auto& include = includes.emplace_back(ComputedInclude{.spelling = std::string(remark)});
+    std::from_chars(unit.data(), unit.data() + unit.size(), include.unit);
+  }
+  return includes;
+}
+
+bool misses_implicit_name(std::string_view log) {
+  while (!log.empty()) {
+    const std::string_view line = take_piece(log, "\n");
+    for (const std::string_view opening :
+         {"error: identifier \"", "error: namespace \"std\" has no member \""}) {
+      const std::string_view name = quoted_after(line, opening);
+      // The stand-ins also have short words that declare nothing.
+      if (name.size() > 2 && is_implicitly_declared(name)) return true;
+    }
+  }
+  return false;
+}
+
+std::string readable_log(std::string_view log, const SourceTree& tree) {
+  std::vector<std::string> kept;
+  while (!log.empty()) {
+    std::string_view diagnostic = take_piece(log, "\n\n");
+    diagnostic.remove_prefix(std::min(diagnostic.find_first_not_of('\n'), diagnostic.size()));
+    diagnostic = diagnostic.substr(0, diagnostic.find_last_not_of(" \n") + 1);
+    if (!diagnostic.empty() && !is_noise(diagnostic, tree)) kept.push_back(with_real_names(diagnostic, tree));
+  }
+  if (kept.size() > kMostDiagnosticsShown) {
+    // Errors go first, as warnings must not crowd them out.
+    std::stable_partition(kept.begin(), kept.end(), is_error);
+    const size_t omitted = kept.size() - kMostDiagnosticsShown;
+    kept.resize(kMostDiagnosticsShown);
+    kept.push_back(text("(and ", omitted, " more)"));
+  }
+  return join(kept, "\n\n");
+}
+
+std::string advice_for(std::string_view log, const SourceTree& tree, const NvrtcInstallation& installation) {
+  while (!log.empty()) {
+    const std::string_view diagnostic = take_piece(log, "\n\n");
+    const std::string_view headline = diagnostic.substr(0, diagnostic.find('\n'));
+    if (!is_error(diagnostic)) continue;
+    if (const auto name = quoted_after(headline, "open source file \""); !name.empty()) {
+      return advice_for_missing_header(headline, name, tree, installation);
+    }
+    if (mentions(headline, "not allowed in JIT mode")) return std::string(kHostCodeAdvice);
+    if (mentions(headline, "includes itself")) {
+      return "The headers include each other in a cycle. Begin each with #pragma once, or break the cycle.";
+    }
+    if (headline.starts_with("__nv_nvrtc_builtin_header")) {
+      return "A macro in the options has a name that CUDA's own declarations use. Rename it.";
+    }
+    if (headline.starts_with("__nv_name_map")) {
+      return "Each name in the `kernels` option must be a __global__ function of the source with all its "
+             "template "
+             "arguments, such as \"scale<float, 4>\".";
+    }
+    if (mentions(headline, "Unresolved extern function")) {
+      return "A function is declared and not defined. Nothing is linked, so #include its definition.";
+    }
+    const auto is_not_ascii = [](char c) { return static_cast<uint8_t>(c) >= 0x80; };
+    if (mentions(headline, "unrecognized token") &&
+        std::any_of(diagnostic.begin() + headline.size(), diagnostic.end(), is_not_ascii)) {
+      return "The code has a character that is not ASCII, perhaps a no-break space, a dash or a curly quote "
+             "from a "
+             "web page. Type it again.";
+    }
+  }
+  return "";
+}
+
+}  // namespace gpucore

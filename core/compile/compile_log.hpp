@@ -1,0 +1,24 @@
+// NVRTC's log: what the core learns from it, and how it is shown to people.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/compile/source_tree.hpp"
+
+namespace gpucore {
+
+// What each `#include MACRO` that was reached came to.
+std::vector<ComputedInclude> computed_includes_in(std::string_view log);
+
+// Whether an error is about a name that nvcc would have declared unasked.
+bool misses_implicit_name(std::string_view log);
+
+// The log with real names for aliases, and without what concerns only the text that the core added.
+std::string readable_log(std::string_view log, const SourceTree& tree);
+
+// What to do about the errors in a readable log, where NVRTC's own words do not say. May be empty.
+std::string advice_for(std::string_view log, const SourceTree& tree, const NvrtcInstallation& installation);
+
+}  // namespace gpucore

@@ -1,0 +1,61 @@
+// Entries in a folder that any number of processes share, one file each.
+//
+// There are no locks and no index, so nothing is left stale by a process that is killed: a file appears whole
+// by renaming, and its time stamp says when it was last used. No trouble with the folder is ever an error.
+#pragma once
+
+#include <cstdint>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/compile/cache_entry.hpp"
+
+namespace gpucore {
+
+class DiskCache {
+ public:
+  struct Usage {
+    uint64_t entries = 0;
+    uint64_t bytes = 0;
+  };
+
+  // With no folder, takes GPUCORE_CACHE_DIR or the XDG cache folder. Touches nothing yet.
+  DiskCache(const std::optional<std::string>& folder, uint64_t limit);
+
+  std::optional<CacheEntry> find(std::string_view key) const;
+  void store(const CacheEntry& entry);
+
+  // Removes the cache's files, and no others.
+  void clear() const;
+
+  const std::string& folder() const { return folder_; }
+  uint64_t limit() const { return limit_; }
+  Usage usage() const;
+
+  // Why entries are not being kept; empty if they are. Creates the folder, to find out.
+  std::string problem() const;
+
+ private:
+  struct File {
+    std::string path;
+    uint64_t size;
+    int64_t used_ns;
+    bool is_unfinished;
+  };
+
+  bool is_off() const { return folder_.empty() || limit_ == 0; }
+  std::string path_of(const Digest& key) const;
+  std::string distrust() const;
+  void prepare_folder() const;
+  std::vector<File> files() const;
+  void trim() const;
+
+  std::string folder_;
+  uint64_t limit_;
+  mutable std::mutex mutex_;
+  std::string store_failure_;  // Of the latest attempt.
+};
+
+}  // namespace gpucore
