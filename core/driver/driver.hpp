@@ -97,6 +97,7 @@
   X(cuModuleGetFunctionCount, 12040, unsigned* count, Module module)                                         \
   X(cuModuleEnumerateFunctions, 12040, Function* functions, unsigned count, Module module)                   \
   X(cuFuncGetName, 12030, const char** symbol, Function function)                                            \
+  X(cuThreadExchangeStreamCaptureMode, 10010, CaptureMode* mode)                                             \
   X(cuCtxRecordEvent, 12050, Context context, Event event)                                                   \
   X(cuDeviceGetDevResource, 12040, Device device, DeviceResource* resource, ResourceType type)               \
   X(cuDevSmResourceSplitByCount, 12040, DeviceResource* groups, unsigned* group_count,                       \

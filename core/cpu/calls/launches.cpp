@@ -1,0 +1,123 @@
+#include <cstring>
+#include <span>
+
+#include "core/cpu/calls/call.hpp"
+
+namespace gpucore::cpu {
+namespace {
+
+// The keys of the list in `extra`.
+constexpr uintptr_t kExtraBuffer = 1;
+constexpr uintptr_t kExtraBufferSize = 2;
+
+void check_extent(const char* noun, ptx::Dim3 extent, ptx::Dim3 most) {
+  if (extent.x == 0 || extent.y == 0 || extent.z == 0 || extent.x > most.x || extent.y > most.y ||
+      extent.z > most.z) {
+    reject(Result::invalid_value, "a ", noun, " of ", extent.x, " x ", extent.y, " x ", extent.z,
+           " is empty or exceeds ", most.x, " x ", most.y, " x ", most.z);
+  }
+}
+
+void check_limits(const Launch& launch, const Function& function) {
+  const ptx::Kernel& kernel = *function.kernel;
+  check_extent("grid", launch.grid, kLargestGrid);
+  check_extent("block", launch.block, kLargestBlock);
+  const uint32_t most_threads = std::min(kernel.max_threads, kMostBlockThreads);
+  if (launch.block.count() > most_threads) {
+    reject(Result::invalid_value, "a block of kernel ", kernel.name, " has at most ", most_threads,
+           " threads");
+  }
+  if (const auto& only = kernel.required_block; only.count() != 0 && only != launch.block) {
+    reject(Result::invalid_value, "kernel ", kernel.name, " needs blocks of ", only.x, " x ", only.y, " x ",
+           only.z);
+  }
+  if (launch.shared_bytes > function.most_dynamic_shared_bytes) {
+    reject(Result::invalid_value, "kernel ", kernel.name, " is allowed ", function.most_dynamic_shared_bytes,
+           " bytes of dynamic shared memory");
+  }
+  if (!launch.cooperative) return;
+  const uint64_t sms = launch.partition ? launch.partition->sm_ids.size() : kSmCount;
+  const uint64_t most_blocks =
+      sms * resident_blocks(kernel, static_cast<uint32_t>(launch.block.count()), launch.shared_bytes);
+  if (launch.grid.count() > most_blocks) {
+    reject(Result::cooperative_launch_too_large, sms, " SMs hold ", most_blocks, " such blocks at once");
+  }
+}
+
+std::vector<std::byte> pack_arguments(const ptx::Kernel& kernel, void** arguments, void** extra) {
+  std::vector<std::byte> packed(kernel.parameter_bytes);
+  if (packed.empty()) return packed;
+  if ((arguments == nullptr) == (extra == nullptr)) {
+    reject(Result::invalid_value, "kernel ", kernel.name, " needs its arguments in exactly one form");
+  }
+  if (arguments != nullptr) {
+    for (const auto& [offset, size] : kernel.parameters) {
+      std::memcpy(packed.data() + offset, &required(static_cast<const char*>(*arguments++)), size);
+    }
+    return packed;
+  }
+  const void* buffer = nullptr;
+  size_t size = 0;
+  for (; *extra != nullptr; extra += 2) {
+    if (address_of(extra[0]) == kExtraBuffer) buffer = extra[1];
+    if (address_of(extra[0]) == kExtraBufferSize) size = required(static_cast<const size_t*>(extra[1]));
+  }
+  if (buffer == nullptr || size != packed.size()) {
+    reject(Result::invalid_value, "kernel ", kernel.name, " takes ", packed.size(), " bytes of arguments");
+  }
+  std::memcpy(packed.data(), buffer, size);
+  return packed;
+}
+
+}  // namespace
+
+void Call::prepare(Launch& launch, const Context& context, const cu::KernelNodeParameters& parameters) {
+  const auto function = machine_.functions.at(parameters.function);
+  if (function->module->context.get() != &context || current_context().get() != &context) {
+    reject(Result::invalid_handle, "the kernel and the stream must belong to the current context");
+  }
+  if (!function->kernel->refusal.empty()) reject(Result::invalid_ptx, function->kernel->refusal);
+  launch.runner = &machine_.runner;
+  launch.function = parameters.function;
+  launch.module = function->module;
+  launch.kernel = function->kernel;
+  launch.grid = {parameters.grid[0], parameters.grid[1], parameters.grid[2]};
+  launch.block = {parameters.block[0], parameters.block[1], parameters.block[2]};
+  launch.shared_bytes = parameters.shared_bytes;
+  check_limits(launch, *function);
+  launch.parameters = pack_arguments(*function->kernel, parameters.arguments, parameters.extra);
+}
+
+Result Call::cuLaunchKernel(cu::Function function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                            unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
+                            cu::Stream stream, void** arguments, void** extra) {
+  const cu::LaunchConfig config{
+      {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes, stream, nullptr, 0};
+  return cuLaunchKernelEx(&config, function, arguments, extra);
+}
+
+Result Call::cuLaunchKernelEx(const cu::LaunchConfig* config, cu::Function function, void** arguments,
+                              void** extra) {
+  const auto& [grid, block, shared_bytes, stream_handle, attributes, attribute_count] = required(config);
+  const auto stream = stream_for_work(stream_handle);
+  auto launch = std::make_shared<Launch>();
+  launch->partition = stream->partition;
+  for (const cu::LaunchAttribute& attribute : std::span(attributes, attribute_count)) {
+    if (attribute.id != cu::LaunchAttributeId::cooperative) {
+      reject(Result::not_supported,
+             "the CPU device has no thread-block clusters, which need compute capability 9.0");
+    }
+    launch->cooperative = attribute.value[0] != 0;
+  }
+  prepare(*launch, *stream->context,
+          {function,
+           {grid[0], grid[1], grid[2]},
+           {block[0], block[1], block[2]},
+           shared_bytes,
+           arguments,
+           extra});
+  issue(*stream, std::move(launch));
+  return Result::success;
+}
+
+}  // namespace gpucore::cpu

@@ -1,0 +1,139 @@
+#include <algorithm>
+
+#include "core/cpu/calls/call.hpp"
+
+namespace gpucore::cpu {
+
+std::shared_ptr<Stream> Call::any_stream_at(cu::Stream handle, const std::shared_ptr<Context>& context) {
+  if (address_of(handle) > cu::kPerThreadStream) return machine_.streams.at(handle);
+  if (!context) reject(Result::invalid_context, "a default stream needs a current context");
+  Device& device = machine_.device(context->device);
+  if (address_of(handle) != cu::kPerThreadStream) return device.legacy_stream;
+  auto& stream = device.thread_streams[pthread_self()];
+  if (!stream) stream = std::make_shared<Stream>(context, Stream::Kind::blocking);
+  return stream;
+}
+
+std::shared_ptr<Stream> Call::stream_at(cu::Stream handle) {
+  auto stream = any_stream_at(handle, find_current_context());
+  stream->context->require_healthy();
+  if (stream->partition && stream->partition->destroyed) {
+    reject(Result::invalid_context, "the stream's green context was destroyed");
+  }
+  return stream;
+}
+
+std::shared_ptr<Stream> Call::stream_for_work(cu::Stream handle) {
+  current_context();
+  auto stream = stream_at(handle);
+  stream->require_valid_capture();
+  return stream;
+}
+
+std::list<Task> Call::implicit_waits(Stream& stream) {
+  std::list<Task> waits;
+  if (stream.kind == Stream::Kind::blocking) {
+    const auto& legacy = machine_.device(stream.context->device).legacy_stream;
+    if (legacy && !legacy->idle()) waits.push_back({.after = legacy->end()});
+  } else if (stream.kind == Stream::Kind::legacy) {
+    machine_.graphs.for_each([&](const Graph& graph) {
+      for (const Stream* other : graph.streams) {
+        if (other->context == stream.context && other->kind == Stream::Kind::blocking) {
+          other->forbid_capture("use the legacy stream");
+        }
+      }
+    });
+    for (auto& end : machine_.scheduler.frontier(*stream.context)) {
+      if (static_cast<Stream&>(*end.queue).kind == Stream::Kind::blocking)
+        waits.push_back({.after = std::move(end)});
+    }
+  }
+  return waits;
+}
+
+void Call::enqueue(Stream& stream, std::list<Task> tasks) {
+  tasks.splice(tasks.begin(), implicit_waits(stream));
+  machine_.scheduler.submit(stream, std::move(tasks));
+}
+
+void Call::issue(Stream& stream, std::shared_ptr<const Work> work) {
+  if (stream.capture) {
+    stream.capture->append(std::move(work), stream.frontier);
+  } else {
+    enqueue(stream, {{.work = std::move(work)}});
+  }
+}
+
+void Call::forbid_captures_in(const Context& context, const char* action) {
+  const Stream* capturing = nullptr;
+  machine_.graphs.for_each([&](Graph& graph) {
+    if (graph.context.get() != &context || graph.streams.empty()) return;
+    graph.invalidated = true;
+    capturing = graph.streams.front();
+  });
+  if (capturing != nullptr) capturing->forbid_capture(action);
+}
+
+Result Call::synchronize(const Context& context, const std::vector<Position>& positions) {
+  // All start before any is awaited, as one's kernel may spin until another's has run.
+  for (const Position& position : positions) machine_.scheduler.demand(position);
+  for (const Position& position : positions) machine_.scheduler.await(lock_, position);
+  // As on a GPU, this is when pools heed their thresholds.
+  machine_.pools.for_each([&](Pool& pool) {
+    if (pool.device == context.device) pool.trim(pool.release_threshold);
+  });
+  context.require_healthy();
+  return Result::success;
+}
+
+Result Call::cuStreamCreateWithPriority(cu::Stream* stream, unsigned flags, int priority) {
+  auto& handle = required(stream);
+  if (flags > cu::kStreamNonBlocking) return Result::invalid_value;
+  auto created =
+      std::make_shared<Stream>(current_context(), flags == cu::kStreamNonBlocking ? Stream::Kind::non_blocking
+                                                                                  : Stream::Kind::blocking);
+  created->priority = std::clamp(priority, kHighestPriority, 0);
+  handle = machine_.streams.add(std::move(created));
+  return Result::success;
+}
+
+Result Call::cuStreamDestroy(cu::Stream handle) {
+  const auto stream = machine_.streams.take(handle);
+  if (const auto graph = std::exchange(stream->capture, nullptr)) {
+    if (graph->streams.front() == stream.get()) {
+      Machine::end_capture(*graph);
+      machine_.graphs.remove(graph->handle);
+    } else {
+      std::erase(graph->streams, stream.get());
+    }
+  }
+  stream->context->require_healthy();
+  return Result::success;
+}
+
+Result Call::cuStreamGetPriority(cu::Stream stream, int* priority) {
+  required(priority) = stream_at(stream)->priority;
+  return Result::success;
+}
+
+Result Call::cuStreamGetCtx(cu::Stream stream, cu::Context* context) {
+  required(context) = handle_of(stream_at(stream)->context->device);
+  return Result::success;
+}
+
+Result Call::cuStreamQuery(cu::Stream handle) {
+  const auto stream = stream_at(handle);
+  stream->forbid_capture("ask whether it is done");
+  const bool done =
+      stream->idle() && (stream->kind != Stream::Kind::legacy || implicit_waits(*stream).empty());
+  return done ? Result::success : Result::not_ready;
+}
+
+Result Call::cuStreamSynchronize(cu::Stream handle) {
+  const auto stream = stream_at(handle);
+  stream->forbid_capture("wait for it");
+  if (stream->kind == Stream::Kind::legacy) enqueue(*stream, {});
+  return synchronize(*stream->context, {stream->end()});
+}
+
+}  // namespace gpucore::cpu

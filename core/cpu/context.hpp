@@ -1,0 +1,30 @@
+#pragma once
+
+#include <atomic>
+#include <bitset>
+#include <optional>
+
+#include "core/cpu/hardware.hpp"
+#include "core/cpu/rejection.hpp"
+
+namespace gpucore::cpu {
+
+using DeviceSet = std::bitset<kMostDevices>;
+
+// One life of a device's primary context, from its first retain to its last release.
+struct Context {
+  explicit Context(int ordinal) : device(ordinal) {}
+
+  // Once there is a fault, every call that involves the context repeats it.
+  void require_healthy() const {
+    if (fault) reject(fault->code, fault->message);
+  }
+
+  const int device;
+  DeviceSet peers;  // Whose memory outside pools its kernels may touch.
+  std::optional<Fault> fault;
+  // Set by a fault and by the context's end. Running kernels stop, and queued work is dropped.
+  std::atomic<bool> lost = false;
+};
+
+}  // namespace gpucore::cpu

@@ -1,0 +1,79 @@
+#include "core/cpu/hardware.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "core/support/arithmetic.hpp"
+
+namespace gpucore::cpu {
+namespace {
+
+constexpr uint32_t kWarpThreads = 32;
+constexpr uint32_t kThreadsPerSm = 2048;
+constexpr uint32_t kBlocksPerSm = 32;
+constexpr uint32_t kRegistersPerSm = 65536;
+constexpr uint32_t kReservedSharedBytes = 1024;  // Of each block, for the system.
+constexpr uint32_t kSharedBytesPerSm = kOptInSharedBytes + kReservedSharedBytes;
+constexpr int kLastAttribute = 147;  // As of CUDA 13.0.
+
+}  // namespace
+
+std::optional<int> device_attribute(cu::DeviceAttribute attribute, int device) {
+  using enum cu::DeviceAttribute;
+  // clang-format off
+  switch (attribute) {
+    case max_threads_per_block:                return kMostBlockThreads;
+    case max_block_dim_x:                      return kLargestBlock.x;
+    case max_block_dim_y:                      return kLargestBlock.y;
+    case max_block_dim_z:                      return kLargestBlock.z;
+    case max_grid_dim_x:                       return kLargestGrid.x;
+    case max_grid_dim_y:                       return kLargestGrid.y;
+    case max_grid_dim_z:                       return kLargestGrid.z;
+    case max_shared_memory_per_block:          return kDefaultSharedBytes;
+    case max_shared_memory_per_block_optin:    return kOptInSharedBytes;
+    case max_shared_memory_per_multiprocessor: return kSharedBytesPerSm;
+    case total_constant_memory:                return 64 * kKiB;
+    case warp_size:                            return kWarpThreads;
+    case max_registers_per_block:
+    case max_registers_per_multiprocessor:     return kRegistersPerSm;
+    case max_threads_per_multiprocessor:       return kThreadsPerSm;
+    case max_blocks_per_multiprocessor:        return kBlocksPerSm;
+    case multiprocessor_count:                 return kSmCount;
+    case clock_rate:
+    case memory_clock_rate:                    return 1'000'000;  // In kHz.
+    case global_memory_bus_width:              return 64;
+    case l2_cache_size:                        return kMiB;
+    case async_engine_count:                   return 2;
+    case pci_bus_id:                           return device;
+    case compute_capability_major:             return kArchitecture / 10;
+    case compute_capability_minor:             return kArchitecture % 10;
+    case can_map_host_memory:
+    case concurrent_kernels:
+    case unified_addressing:
+    case cooperative_launch:
+    case host_register_supported:
+    case read_only_host_register_supported:
+    case memory_pools_supported:               return 1;
+    default:                                   break;
+  }
+  // clang-format on
+  const auto number = static_cast<int>(attribute);
+  return number >= 1 && number <= kLastAttribute ? std::optional(0) : std::nullopt;
+}
+
+uint32_t resident_blocks(const ptx::Kernel& kernel, uint32_t block_threads, uint64_t dynamic_shared_bytes) {
+  if (block_threads > kernel.max_threads || dynamic_shared_bytes > kOptInSharedBytes) return 0;
+  const uint64_t threads = round_up(block_threads, kWarpThreads);
+  const uint64_t registers = threads * round_up(std::max(kernel.registers, 1U), 8);
+  const uint64_t shared_bytes = kernel.static_shared_bytes + dynamic_shared_bytes + kReservedSharedBytes;
+  return static_cast<uint32_t>(
+      std::min<uint64_t>({kBlocksPerSm, kThreadsPerSm / threads, kRegistersPerSm / registers,
+                          kSharedBytesPerSm / shared_bytes}));
+}
+
+uint64_t physical_memory() {
+  return static_cast<uint64_t>(sysconf(_SC_PHYS_PAGES)) * static_cast<uint64_t>(sysconf(_SC_PAGESIZE));
+}
+
+}  // namespace gpucore::cpu

@@ -1,0 +1,67 @@
+#include "core/cpu/region.hpp"
+
+#include <algorithm>
+
+namespace gpucore::cpu {
+
+bool Region::is_visible_to(const Context& viewer) const noexcept {
+  if (viewer.device == device) return true;
+  if (is_host()) return (flags & cu::kHostPortable) != 0;
+  return pool ? pool->accessors[viewer.device] : viewer.peers[device];
+}
+
+ptx::MemoryRange Region::live_block(uint64_t address) const noexcept {
+  if (state != State::live) return {};
+  if (blocks_.empty()) return {begin, begin + size, writable};
+  const auto above = blocks_.upper_bound(address);
+  if (above == blocks_.begin()) return {};
+  const auto& [start, block] = *std::prev(above);
+  if (!block.live || address - start >= block.size) return {};
+  return {start, start + block.size, writable};
+}
+
+std::string Region::describe(uint64_t address) const {
+  uint64_t start = begin;
+  Block block{size, true};
+  if (!blocks_.empty()) {
+    std::tie(start, block) = *nearest_range(blocks_, address, [](const Block& other) { return other.size; });
+  }
+
+  std::string place = "in";
+  if (address < start) {
+    place = text(start - address, " bytes before the start of");
+  } else if (address - start >= block.size) {
+    place = text(address - start - block.size, " bytes past the end of");
+  }
+  const char* noun = kind == Kind::variable ? "variable" : is_host() ? "host block" : "block";
+  const char* history = "";
+  if (state == State::pending) {
+    history = " whose allocation its own stream has not reached";
+  } else if (state == State::freed || !block.live) {
+    history = " that was freed";
+  }
+  return text(place, " a ", noun, " of ", block.size, " bytes", history);
+}
+
+void Region::mark(uint64_t block, uint64_t block_size, bool live) noexcept {
+  if (state == State::freed) return;
+  block_size = std::min(block_size, begin + size - block);
+  // The host may already have written to a pinned block.
+  if (live && !is_host()) poison(block, block_size);
+  if (!checks_blocks_) return;
+
+  // A freed block is remembered by the size that its user knew.
+  const auto known = blocks_.find(block);
+  const uint64_t remembered = !live && known != blocks_.end() ? known->second.size : block_size;
+  auto first = blocks_.lower_bound(block);
+  if (first != blocks_.begin() && std::prev(first)->first + std::prev(first)->second.size > block) --first;
+  blocks_.erase(first, blocks_.lower_bound(block + std::max<uint64_t>(block_size, 1)));
+  if (!attempt([&] { blocks_.emplace(block, Block{remembered, live}); })) stop_checking_blocks();
+}
+
+void Region::stop_checking_blocks() noexcept {
+  checks_blocks_ = false;
+  blocks_.clear();
+}
+
+}  // namespace gpucore::cpu

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "core/cpu/context.hpp"
+#include "core/cpu/pool.hpp"
+#include "core/cpu/ptx/address_space.hpp"
+#include "core/cpu/storage.hpp"
+
+namespace gpucore::cpu {
+
+// One range of addresses that the driver knows, and which of its bytes queued work may touch.
+class Region {
+ public:
+  enum class Kind : uint8_t { pooled, variable, pinned, registered };
+  // Follows the order of streams, not that of calls.
+  enum class State : uint8_t { pending, live, freed };
+
+  bool is_host() const noexcept { return kind == Kind::pinned || kind == Kind::registered; }
+  bool holds(uint64_t address) const noexcept { return address - begin < size; }
+  bool is_visible_to(const Context& viewer) const noexcept;
+
+  // The live block around an address that the region holds, or an empty range.
+  ptx::MemoryRange live_block(uint64_t address) const noexcept;
+  // Where an address in or near the region lies, relative to the nearest block.
+  std::string describe(uint64_t address) const;
+
+  // A pool above the driver hands out or takes back a block. From the first mark on, only the blocks marked
+  // live may be touched.
+  void mark(uint64_t block, uint64_t block_size, bool live) noexcept;
+  // For when a mark was lost: a missed fault is better than a false one.
+  void stop_checking_blocks() noexcept;
+
+  Kind kind = Kind::pooled;
+  State state = State::live;
+  uint64_t begin = 0;
+  uint64_t size = 0;
+  int device = 0;
+  unsigned flags = 0;  // Of host memory.
+  bool writable = true;
+  bool released = false;  // The call that frees it has been made.
+  unsigned users = 0;     // Running work that has looked it up.
+  std::optional<Storage> storage;
+  std::shared_ptr<Pool> pool;
+  std::shared_ptr<Context> context;  // Null for a pool's memory, which outlives contexts.
+
+ private:
+  struct Block {
+    uint64_t size;
+    bool live;
+  };
+
+  std::map<uint64_t, Block> blocks_;
+  bool checks_blocks_ = true;
+};
+
+// The entry of a map from addresses whose range, of `size_of(value)` bytes, is closest to an address.
+template <class Map, class SizeOf>
+auto nearest_range(const Map& ranges, uint64_t address, SizeOf size_of) {
+  const auto above = ranges.upper_bound(address);
+  if (above == ranges.begin()) return above;
+  const auto below = std::prev(above);
+  const uint64_t end = below->first + size_of(below->second);
+  return above == ranges.end() || address <= end || address - end < above->first - address ? below : above;
+}
+
+}  // namespace gpucore::cpu
