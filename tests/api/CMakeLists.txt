@@ -1,0 +1,11 @@
+# One suite for every kind of device, written against the public header alone.
+if(NOT TARGET gpucore)
+  return()
+endif()
+
+add_library(gpucore_test_fixture STATIC fixture/child.cpp fixture/main.cpp fixture/rig.cpp)
+target_include_directories(gpucore_test_fixture PUBLIC ${PROJECT_SOURCE_DIR})
+target_compile_options(gpucore_test_fixture PRIVATE -O0)
+target_link_libraries(gpucore_test_fixture PUBLIC gpucore GTest::gtest Threads::Threads ${CMAKE_DL_LIBS})
+
+gpucore_add_test(test_api ${CMAKE_CURRENT_SOURCE_DIR} gpucore_test_fixture)
