@@ -35,6 +35,11 @@ set_target_properties(gpucore PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
   LINK_DEPENDS ${version_script})
 
+option(GPUCORE_UNITY "Compile each layer as one unit, which is quicker on few cores" OFF)
+if(GPUCORE_UNITY)
+  set_target_properties(gpucore ${layers_below} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+endif()
+
 # A wheel carries the library inside the Python package, and nothing else of this.
 if(SKBUILD)
   return()
