@@ -7,15 +7,10 @@
 #include <stdlib.h>
 #include <time.h>
 
+#include "check.h"
+
 /* The file goes through in pieces, so it may be larger than either memory. */
 enum { PIECE_BYTES = 256 << 20 };
-
-static void check(gpucore_error* error) {
-  if (!error) return;
-  fprintf(stderr, "entropy: %s\n", gpucore_error_message(error));
-  gpucore_error_release(error);
-  exit(1);
-}
 
 static void exit_with_errno(const char* subject) {
   perror(subject);
