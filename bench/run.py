@@ -42,7 +42,7 @@ def describe_machine() -> dict[str, Any]:
     return {
         "card": gpucore.context().device.name,
         "cores": len(os.sched_getaffinity(0)),
-        "date": datetime.datetime.now(datetime.timezone.utc).date().isoformat(),
+        "date": datetime.datetime.now(datetime.UTC).date().isoformat(),
         "packages": packages,
     }
 

@@ -1,0 +1,341 @@
+"""The same few jobs, done by gpucore, the bare driver and each peer in its own quickest way."""
+
+from __future__ import annotations
+
+import ctypes
+import importlib.util
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from time import perf_counter
+from typing import Any, Protocol
+
+import gpucore
+import numpy as np
+import report
+from report import seconds
+
+SAXPY = """extern "C" __global__ void saxpy(float* y, const float* x, float a, int n) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < n) y[i] += a * x[i];
+}
+"""
+SAXPY_ELEMENTS = 32
+ALLOCATION_ELEMENTS = 1 << 18
+OURS = ("C", "Python")
+PEERS = ("cuda.core", "CuPy", "PyTorch")
+
+
+class Contender(Protocol):
+    """Holds one float32 array `y` on the device. Methods that give a float give seconds."""
+
+    def reserve(self, size: int) -> None:
+        """Makes `y` this many bytes long."""
+
+    def upload(self, host: np.ndarray) -> float:
+        """Copies to `y`, to completion."""
+
+    def download(self, host: np.ndarray) -> float:
+        """Copies from `y`, to completion."""
+
+    def launches(self, count: int) -> float:
+        """The host's time for one of `count` launches, each of which adds 2 to `y`."""
+
+    def allocations(self, count: int) -> float:
+        """The time for one of `count` allocations of 1 MiB, each freed at once."""
+
+
+class NativeLibrary:
+    """One of the libraries in native/, whose functions take longs and pointers, and give a double."""
+
+    def __init__(self, name: str) -> None:
+        self.library = ctypes.CDLL(str(self.path(name)))
+
+    @staticmethod
+    def path(name: str) -> Any:
+        return report.BUILD / "lib" / f"libbench_{name}.so"
+
+    def call(self, name: str, *args: Any) -> float:
+        function = getattr(self.library, name)
+        function.restype = ctypes.c_double
+        result = function(*map(self.convert, args))
+        if result < 0:
+            raise RuntimeError(f"the native {name} failed")
+        return result
+
+    @staticmethod
+    def convert(arg: Any) -> Any:
+        if isinstance(arg, np.ndarray):
+            return ctypes.c_void_p(arg.ctypes.data)
+        if isinstance(arg, str):
+            return arg.encode()
+        return ctypes.c_long(arg) if isinstance(arg, int) else arg
+
+
+class NativeContender(NativeLibrary):
+    def reserve(self, size: int) -> None:
+        self.call("reserve", size)
+
+    def upload(self, host: np.ndarray) -> float:
+        return self.call("upload", host, host.nbytes)
+
+    def download(self, host: np.ndarray) -> float:
+        return self.call("download", host, host.nbytes)
+
+    def launches(self, count: int) -> float:
+        return self.call("launches", count)
+
+    def allocations(self, count: int) -> float:
+        return self.call("allocations", count)
+
+
+class GpucoreC(NativeContender):
+    def __init__(self) -> None:
+        super().__init__("api")
+        self.call("start", SAXPY)
+
+
+class BareNvrtc(NativeLibrary):
+    def __init__(self) -> None:
+        super().__init__("nvrtc")
+        self.cubin = ctypes.create_string_buffer(1 << 20)
+
+    def compile(self, source: str) -> float:
+        time = self.call("compile", source, architecture(), self.cubin, len(self.cubin))
+        report.check(b"saxpy" in self.cubin.raw, "NVRTC's cubin")
+        return time
+
+
+class BareDriver(NativeContender):
+    def __init__(self) -> None:
+        super().__init__("driver")
+        nvrtc = BareNvrtc()
+        nvrtc.compile(SAXPY)
+        self.call("start", gpucore.context().device.index, nvrtc.cubin)
+
+    @contextmanager
+    def pinned(self, size: int) -> Iterator[tuple[np.ndarray, float]]:
+        """An array from cuMemHostAlloc, and how long that took."""
+        block = ctypes.c_void_p()
+        time = self.call("pin", ctypes.byref(block), size)
+        try:
+            yield np.frombuffer((ctypes.c_char * size).from_address(block.value), np.float32), time
+        finally:
+            self.call("unpin", block)
+
+
+class GpucorePython:
+    def __init__(self) -> None:
+        context = gpucore.context()
+        self.stream = context.stream()
+        self.saxpy = context.compile(SAXPY).kernel("saxpy")
+        self.x = self.stream.upload(np.ones(SAXPY_ELEMENTS, np.float32))
+
+    def reserve(self, size: int) -> None:
+        self.y = self.stream.empty(size // 4, np.float32)
+
+    def upload(self, host: np.ndarray) -> float:
+        stream, y = self.stream, self.y
+        start = perf_counter()
+        stream.copy(y, host)
+        stream.synchronize()
+        return perf_counter() - start
+
+    def download(self, host: np.ndarray) -> float:
+        return seconds(self.stream.copy, host, self.y)
+
+    def download_new(self) -> np.ndarray:
+        return self.stream.download(self.y)
+
+    def launches(self, count: int) -> float:
+        stream, saxpy, x, y, n = self.stream, self.saxpy, self.x, self.y, SAXPY_ELEMENTS
+        config = gpucore.LaunchConfig.for_elements(n, n)
+        start = perf_counter()
+        for _ in range(count):
+            stream.launch(saxpy, config, y, x, 2.0, n)
+        return (perf_counter() - start) / count
+
+    def allocations(self, count: int) -> float:
+        stream, dtype = self.stream, np.float32
+        start = perf_counter()
+        for _ in range(count):
+            stream.empty(ALLOCATION_ELEMENTS, dtype)
+        return (perf_counter() - start) / count
+
+
+class CudaCore:
+    def __init__(self) -> None:
+        from cuda import core
+
+        self.core = core
+        self.device = core.Device(gpucore.context().device.index)
+        self.device.set_current()
+        self.stream = self.device.create_stream()
+        program = core.Program(SAXPY, "c++", core.ProgramOptions(arch=architecture()))
+        self.saxpy = program.compile("cubin").get_kernel("saxpy")
+        ones = np.ones(SAXPY_ELEMENTS, np.float32)
+        self.reserve(ones.nbytes)
+        self.upload(ones)
+        self.x = self.y
+
+    def reserve(self, size: int) -> None:
+        self.y = self.device.allocate(size, stream=self.stream)
+
+    def upload(self, host: np.ndarray) -> float:
+        stream, y, source = self.stream, self.y, self.core.Buffer.from_handle(host.ctypes.data, host.nbytes)
+        start = perf_counter()
+        y.copy_from(source, stream=stream)
+        stream.sync()
+        return perf_counter() - start
+
+    def download(self, host: np.ndarray) -> float:
+        stream, y, target = self.stream, self.y, self.core.Buffer.from_handle(host.ctypes.data, host.nbytes)
+        start = perf_counter()
+        y.copy_to(target, stream=stream)
+        stream.sync()
+        return perf_counter() - start
+
+    def launches(self, count: int) -> float:
+        launch, stream, saxpy, x, y = self.core.launch, self.stream, self.saxpy, self.x, self.y
+        config = self.core.LaunchConfig(grid=1, block=SAXPY_ELEMENTS)
+        a, n = np.float32(2), np.int32(SAXPY_ELEMENTS)
+        start = perf_counter()
+        for _ in range(count):
+            launch(stream, config, saxpy, y, x, a, n)
+        return (perf_counter() - start) / count
+
+    def allocations(self, count: int) -> float:
+        device, stream, size = self.device, self.stream, 4 * ALLOCATION_ELEMENTS
+        start = perf_counter()
+        for _ in range(count):
+            device.allocate(size, stream=stream).close(stream)
+        return (perf_counter() - start) / count
+
+
+class CuPy:
+    def __init__(self) -> None:
+        import cupy
+
+        self.cupy = cupy
+        cupy.cuda.Device(gpucore.context().device.index).use()
+        self.stream = cupy.cuda.get_current_stream()
+        self.saxpy = cupy.RawKernel(SAXPY, "saxpy")
+        self.x = cupy.asarray(np.ones(SAXPY_ELEMENTS, np.float32))
+
+    def reserve(self, size: int) -> None:
+        self.y = self.cupy.empty(size // 4, np.float32)
+
+    def upload(self, host: np.ndarray) -> float:
+        stream, y = self.stream, self.y
+        start = perf_counter()
+        y.set(host)
+        stream.synchronize()
+        return perf_counter() - start
+
+    def download(self, host: np.ndarray) -> float:
+        y = self.y
+        start = perf_counter()
+        y.get(out=host)
+        return perf_counter() - start
+
+    def download_new(self) -> np.ndarray:
+        return self.y.get()
+
+    def launches(self, count: int) -> float:
+        saxpy, x, y, block = self.saxpy, self.x, self.y, (SAXPY_ELEMENTS,)
+        a, n = np.float32(2), np.int32(SAXPY_ELEMENTS)
+        start = perf_counter()
+        for _ in range(count):
+            saxpy((1,), block, (y, x, a, n))
+        return (perf_counter() - start) / count
+
+    def allocations(self, count: int) -> float:
+        empty, dtype = self.cupy.empty, np.float32
+        start = perf_counter()
+        for _ in range(count):
+            empty(ALLOCATION_ELEMENTS, dtype)
+        return (perf_counter() - start) / count
+
+
+class PyTorch:
+    """Its blocking copies wait for the stream. It launches its own saxpy, `add_`."""
+
+    def __init__(self) -> None:
+        import torch
+
+        self.torch = torch
+        self.device = torch.device("cuda", gpucore.context().device.index)
+        self.x = torch.ones(SAXPY_ELEMENTS, device=self.device)
+
+    def reserve(self, size: int) -> None:
+        self.y = self.torch.empty(size // 4, device=self.device)
+
+    def upload(self, host: np.ndarray) -> float:
+        return seconds(self.y.copy_, self.torch.from_numpy(host))
+
+    def download(self, host: np.ndarray) -> float:
+        return seconds(self.torch.from_numpy(host).copy_, self.y)
+
+    def download_new(self) -> np.ndarray:
+        return self.y.cpu().numpy()
+
+    def launches(self, count: int) -> float:
+        x, y = self.x, self.y
+        start = perf_counter()
+        for _ in range(count):
+            y.add_(x, alpha=2)
+        return (perf_counter() - start) / count
+
+    def allocations(self, count: int) -> float:
+        empty, device = self.torch.empty, self.device
+        start = perf_counter()
+        for _ in range(count):
+            empty(ALLOCATION_ELEMENTS, device=device)
+        return (perf_counter() - start) / count
+
+
+def on_gpu() -> bool:
+    return not gpucore.context().device.is_cpu
+
+
+def architecture() -> str:
+    return f"sm_{gpucore.context().device.architecture}"
+
+
+def installed(module: str) -> bool:
+    try:
+        return importlib.util.find_spec(module) is not None
+    except ModuleNotFoundError:
+        return False
+
+
+def checking_saxpy(contender: Contender, launches: int, body: Callable[[], float]) -> float:
+    """What `body` gives, after checking that it ran saxpy this many times."""
+    y = np.zeros(SAXPY_ELEMENTS, np.float32)
+    contender.upload(y)
+    time = body()
+    contender.download(y)
+    report.check((y == 2 * launches).all(), f"saxpy by {type(contender).__name__}")
+    return time
+
+
+def gather(*, peers: bool = True) -> dict[str, Any]:
+    """Every contender that can run here. One that should and does not fails the group, and is left out."""
+    kinds: dict[str, Any] = {"C": GpucoreC, "Python": GpucorePython}
+    if on_gpu() and NativeLibrary.path("driver").exists():
+        kinds["driver"] = BareDriver
+    if on_gpu() and peers:
+        modules = {
+            "cuda.core": ("cuda.core", CudaCore),
+            "CuPy": ("cupy", CuPy),
+            "PyTorch": ("torch", PyTorch),
+        }
+        kinds |= {name: kind for name, (module, kind) in modules.items() if installed(module)}
+
+    contenders = {}
+    for name, kind in kinds.items():
+        with report.surviving():
+            contender = kind()
+            contender.reserve(4 * SAXPY_ELEMENTS)
+            checking_saxpy(contender, 1, lambda contender=contender: contender.launches(1))
+            contenders[name] = contender
+    return contenders
