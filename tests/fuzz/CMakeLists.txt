@@ -1,0 +1,26 @@
+# Each <name>_fuzzer.cpp is a libFuzzer target, with its seeds in seeds/<name>. `scripts/test fuzz` runs them.
+if(NOT GPUCORE_SANITIZE MATCHES fuzzer-no-link)
+  return()
+endif()
+
+add_custom_target(fuzzers)
+file(GLOB sources CONFIGURE_DEPENDS *_fuzzer.cpp)
+foreach(source IN LISTS sources)
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  add_dependencies(fuzzers ${name})
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR})
+  target_compile_definitions(${name} PRIVATE GPUCORE_TESTS_DIR="${PROJECT_SOURCE_DIR}/tests")
+  target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+
+  # It links only what it includes, so that one fuzzer can be built without the rest of the library.
+  file(READ ${source} text)
+  foreach(layer IN LISTS GPUCORE_LAYERS)
+    if(text MATCHES "#include \"core/${layer}/")
+      target_link_libraries(${name} PRIVATE gpucore_${layer})
+    endif()
+  endforeach()
+  if(text MATCHES "gpucore/gpucore.h" OR NOT text MATCHES "#include \"core/")
+    target_link_libraries(${name} PRIVATE gpucore::gpucore)
+  endif()
+endforeach()
