@@ -1,0 +1,171 @@
+# shellcheck shell=bash disable=SC2154
+# The stages of scripts/test. Each runs in the repository's root, with an empty folder of its own in $scratch.
+
+SKIPPED=77
+samples=$root/tests/abi/v1_0
+
+skip() {
+  echo "Skipped: $*"
+  exit $SKIPPED
+}
+
+on_gpu() { [[ ${GPUCORE_DEVICE:-} != cpu* ]]; }
+
+need_for() {
+  case $1 in
+    go | go-race | contracts | demo | bench) [[ ${GPUCORE_GO_PROGRAMS:-} ]] || need_go ;;
+    install-c) need_commands pkg-config ;;
+    install-go) need_commands git && need_go ;;
+    install-python) need_commands git && need_python build 'pip>=22.3' ;;
+    fuzz) need_fuzzer ;;
+  esac
+}
+
+need_fuzzer() {
+  need_commands clang++:clang
+  clang++ -fsanitize=fuzzer -x c++ - -o /dev/null &>/dev/null \
+    <<<'extern "C" int LLVMFuzzerTestOneInput(const char*, unsigned long) { return 0; }' ||
+    apt_install libclang-rt-dev
+}
+
+# run_ctest FOLDER ARGUMENT...: CTest alone would count a program as passed without saying what it skipped.
+run_ctest() {
+  local status=0
+  ctest --test-dir "$1" -j "$cores" --timeout "${GPUCORE_TEST_TIMEOUT:-600}" --no-tests=error --output-on-failure \
+    "${@:2}" || status=$?
+  grep -E '^\[  SKIPPED \] [A-Z][^ ]*$' "$1/Testing/Temporary/LastTest.log" || true
+  awk '/^\[       OK \]/ { passed++ } /^\[  FAILED  \].* ms\)$/ { failed++ } /^\[  SKIPPED \].* ms\)$/ { skipped++ }
+       END { printf "GoogleTest: %d passed, %d failed, %d skipped\n", passed, failed, skipped }' \
+    "$1/Testing/Temporary/LastTest.log"
+  return $status
+}
+
+run_pytest() {
+  "$python" -m pytest -q -rfEs --tb=short --timeout "${GPUCORE_TEST_TIMEOUT:-600}" -p no:cacheprovider "$@"
+}
+
+# Go names the tests that it skips only among all the others.
+summarize_go() {
+  awk '/^ *--- PASS/ { passed++; next } /^ *--- FAIL/ { failed++ } /^ *--- SKIP/ { skipped++ }
+       /^=== |^PASS$|no test files/ { next } { print; fflush() }
+       END { printf "go: %d passed, %d failed, %d skipped\n", passed, failed, skipped }'
+}
+
+run_go_tests() { go test -v -count=1 -vet=off -timeout "${GPUCORE_TEST_TIMEOUT:-600}s" "$@" ./... 2>&1 | summarize_go; }
+
+run_prebuilt_go_tests() {
+  local program package status=0
+  while read -r program; do
+    package=$(dirname "$program")
+    (cd "$package" && with_built_library "$GPUCORE_GO_PROGRAMS/tests/$program" -test.v \
+      -test.timeout "${GPUCORE_TEST_TIMEOUT:-600}s" </dev/null) || status=1
+  done < <(find "$GPUCORE_GO_PROGRAMS/tests" -type f -printf '%P\n')
+  return $status
+}
+
+with_cached_cgo() {
+  if has ccache; then CXX="ccache $CXX" CCACHE_IGNOREOPTIONS='-frandom-seed=*' "$@"; else "$@"; fi
+}
+
+# publish FOLDER: a git repository of the working tree, as a user would find it at version 1.0.0.
+publish() {
+  mkdir "$1"
+  git ls-files -z --cached --others --exclude-standard | tar -c --null --ignore-failed-read -T - | tar -x -C "$1"
+  git -C "$1" init -q
+  git -C "$1" add -A
+  git -C "$1" -c user.name=test -c user.email=test@example.com -c commit.gpgsign=false commit -qm Snapshot
+  git -C "$1" -c tag.gpgsign=false tag v1.0.0
+}
+
+# Side by side, a stage that builds again would relink what the others are running.
+run_script() { PYTHON=$python GPUCORE_BUILT=1 "$@"; }
+
+stage_native() { run_ctest "$build"; }
+
+stage_python() {
+  local workers=()
+  if ((cores >= 8)) && [[ ! $(lacking_packages "$python" pytest-xdist) ]]; then workers=(-n 4 --dist loadfile); fi
+  run_pytest "${workers[@]}" tests/python
+}
+
+stage_go() {
+  if [[ ! ${GPUCORE_GO_PROGRAMS:-} ]]; then
+    with_cached_cgo run_go_tests
+  else
+    [[ -d $GPUCORE_GO_PROGRAMS/tests ]] || die "$GPUCORE_GO_PROGRAMS holds no tests; fill it with scripts/build-go"
+    run_prebuilt_go_tests 2>&1 | summarize_go
+  fi
+}
+
+stage_go_race() {
+  [[ ! ${GPUCORE_GO_PROGRAMS:-} ]] || skip "this needs Go itself"
+  GOEXPERIMENT=cgocheck2 with_built_library run_go_tests -race -tags gpucore_system
+}
+
+stage_contracts() {
+  need_go_program tests/abi/v1_0/client client
+  GPUCORE_GO_PROGRAMS=$go_programs with_built_library run_pytest tests/abi tests/layers tests/docs
+}
+
+stage_demo() { run_script scripts/demo; }
+stage_bench() { run_script scripts/bench --small --json "$scratch/bench.json"; }
+
+stage_install_c() { source tests/install/c.sh; }
+stage_install_python() { source tests/install/python.sh; }
+stage_install_go() { source tests/install/go.sh; }
+
+# configure_instrumented NAME ARGUMENT...: a build beside the usual one. -O1 halves the time that it takes.
+configure_instrumented() {
+  instrumented=$build-$1
+  configure "$instrumented" -DCMAKE_BUILD_TYPE=Instrumented -DCMAKE_{C,CXX}_FLAGS_INSTRUMENTED='-O1 -g1' \
+    -DGPUCORE_CUDA_ARCHITECTURES=OFF -DGPUCORE_TESTS=ON "${@:2}"
+}
+
+# The sanitizers cannot see into NVIDIA's driver, so these stages use the CPU device.
+run_sanitized() {
+  configure_instrumented "$1" -DGPUCORE_SANITIZE="$2"
+  compile "$instrumented"
+  GPUCORE_DEVICE=cpu run_ctest "$instrumented"
+}
+
+stage_asan() {
+  export ASAN_OPTIONS=allocator_may_return_null=1 UBSAN_OPTIONS=print_stacktrace=1
+  export LSAN_OPTIONS=suppressions=$root/tests/sanitizers/leaks.txt:print_suppressions=0
+  run_sanitized asan address,undefined
+}
+
+stage_tsan() {
+  export TSAN_OPTIONS=allocator_may_return_null=1:die_after_fork=0:suppressions=$root/tests/sanitizers/threads.txt
+  run_sanitized tsan thread
+}
+
+stage_fuzz() {
+  local source name length=(-runs=2000 -max_total_time=10 -seed=1) status=0
+  [[ ! ${GPUCORE_FUZZ_SECONDS:-} ]] || length=(-max_total_time="$GPUCORE_FUZZ_SECONDS")
+  configure_instrumented fuzz -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++ -DGPUCORE_WERROR=OFF \
+    -DGPUCORE_SANITIZE=fuzzer-no-link,address
+  compile "$instrumented" fuzzers
+  export ASAN_OPTIONS=allocator_may_return_null=1 GPUCORE_DEVICE=cpu
+  export LSAN_OPTIONS=suppressions=$root/tests/sanitizers/leaks.txt:print_suppressions=0
+  for source in tests/fuzz/*_fuzzer.cpp; do
+    name=$(basename "$source" _fuzzer.cpp)
+    mkdir "$scratch/$name"
+    [[ ! -d tests/fuzz/seeds/$name ]] || cp "tests/fuzz/seeds/$name"/* "$scratch/$name"
+    if "$instrumented/bin/${name}_fuzzer" "${length[@]}" -timeout=20 -artifact_prefix="$instrumented/$name-" \
+      "$scratch/$name" &>"$scratch/log"; then
+      echo "$name: $(grep '^Done' "$scratch/log")"
+    else
+      tail -n 60 "$scratch/log"
+      status=1
+    fi
+  done
+  return $status
+}
+
+stage_compute_sanitizer() {
+  on_gpu || skip "this needs a GPU"
+  has compute-sanitizer || die "install compute-sanitizer, which comes with the CUDA Toolkit"
+  # Tests provoke the driver's errors on purpose, and kernel faults in child processes.
+  compute-sanitizer --error-exitcode 1 --report-api-errors no --target-processes application-only \
+    "$build/bin/test_api" --gtest_brief=1
+}
