@@ -1,0 +1,152 @@
+package gpucore
+
+// #include "bridge.h"
+import "C"
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"reflect"
+	"sync"
+	"unsafe"
+)
+
+// packArgs converts a kernel's arguments, into room if they fit. The caller recycles the payload, and keeps
+// args alive until the core has read the result.
+func packArgs(room []C.gpucore_go_arg, args []any) ([]C.gpucore_go_arg, *payload, error) {
+	if len(args) > len(room) {
+		room = make([]C.gpucore_go_arg, len(args))
+	}
+	var extra *payload
+	for i, arg := range borrow(args) {
+		var err error
+		if extra, err = packArg(&room[i], extra, arg); err != nil {
+			extra.recycle()
+			return nil, nil, atArgument(i, err)
+		}
+	}
+	return room[:len(args)], extra, nil
+}
+
+// borrow hides args from escape analysis. That assumes the worst of a call through an interface, and would
+// have every caller of Launch box its numbers on the heap. The arguments may therefore be on the caller's
+// stack: nothing that borrows them may store one, or a pointer into one, on the heap.
+//
+//go:nosplit
+func borrow(args []any) []any {
+	address := uintptr(unsafe.Pointer(unsafe.SliceData(args)))
+	return unsafe.Slice(*(**any)(unsafe.Pointer(&address)), len(args))
+}
+
+func atArgument(index int, err error) error {
+	var known *Error
+	if errors.As(err, &known) {
+		known.Message = fmt.Sprintf("argument %d: %s", index+1, known.Message)
+	}
+	return err
+}
+
+func packArg(packed *C.gpucore_go_arg, extra *payload, arg any) (*payload, error) {
+	switch arg := arg.(type) {
+	case int:
+		packed.kind, packed.value = C.GPUCORE_ARG_INT, C.uint64_t(arg)
+	case int32:
+		packNumber(packed, C.GPUCORE_KIND_INT, 4, uint64(uint32(arg)))
+	case uint32:
+		packNumber(packed, C.GPUCORE_KIND_UINT, 4, uint64(arg))
+	case float32:
+		packNumber(packed, C.GPUCORE_KIND_FLOAT, 4, uint64(math.Float32bits(arg)))
+	case float64:
+		packNumber(packed, C.GPUCORE_KIND_FLOAT, 8, math.Float64bits(arg))
+	case Address:
+		packed.kind, packed.value = C.GPUCORE_ARG_ADDRESS, C.uint64_t(arg)
+	case nil:
+		packed.kind = C.GPUCORE_ARG_ADDRESS
+	case locator:
+		r, err := arg.locate()
+		if err != nil {
+			return extra, err
+		}
+		if r.buffer == nil || r.layout != nil {
+			return packArray(packed, extra, &r), nil
+		}
+		packed.kind, packed.element = C.GPUCORE_ARG_BUFFER, r.element
+		packed.value, packed.offset = r.buffer.id.id, C.uint64_t(r.offset)
+	default:
+		return packByReflection(packed, extra, arg)
+	}
+	return extra, nil
+}
+
+func packNumber(packed *C.gpucore_go_arg, kind C.uint16_t, size C.uint32_t, bits uint64) {
+	packed.kind, packed.element, packed.value = C.GPUCORE_ARG_VALUE, C.gpucore_type{kind: kind, size: size}, C.uint64_t(bits)
+}
+
+func packArray(packed *C.gpucore_go_arg, extra *payload, r *region) *payload {
+	array := r.describe()
+	packed.kind = C.GPUCORE_ARG_ARRAY
+	return extra.add(packed, unsafe.Slice((*byte)(unsafe.Pointer(&array)), unsafe.Sizeof(array)))
+}
+
+func packByReflection(packed *C.gpucore_go_arg, extra *payload, arg any) (*payload, error) {
+	value := reflect.ValueOf(arg)
+	switch value.Kind() {
+	case reflect.Int:
+		packed.kind, packed.value = C.GPUCORE_ARG_INT, C.uint64_t(value.Int())
+		return extra, nil
+	case reflect.Uint:
+		packed.kind, packed.value = C.GPUCORE_ARG_UINT, C.uint64_t(value.Uint())
+		return extra, nil
+	case reflect.Slice:
+		element, err := elementOf(value.Type().Elem())
+		if err != nil {
+			return extra, err
+		}
+		r := hostRegion(value.UnsafePointer(), value.Len(), element)
+		return packArray(packed, extra, &r), nil
+	}
+	element, err := elementOf(value.Type())
+	if err != nil {
+		return extra, err
+	}
+	// An interface holds a value without pointers by its address, which reflect gives only for a copy.
+	bytes := unsafe.Slice((*[2]*byte)(unsafe.Pointer(&arg))[1], element.size)
+	packed.kind, packed.element = C.GPUCORE_ARG_VALUE, element
+	if inline := (*[8]byte)(unsafe.Pointer(&packed.value)); len(bytes) <= len(inline) {
+		copy(inline[:], bytes)
+		return extra, nil
+	}
+	return extra.add(packed, bytes), nil
+}
+
+// A payload holds the arguments that are too large for a gpucore_go_arg. It is nil while there are none.
+type payload struct{ words []uint64 }
+
+var payloads = sync.Pool{New: func() any { return new(payload) }}
+
+// add appends an argument's bytes, and notes in packed where they are.
+func (p *payload) add(packed *C.gpucore_go_arg, bytes []byte) *payload {
+	if p == nil {
+		p = payloads.Get().(*payload)
+	}
+	start := len(p.words)
+	p.words = append(p.words, make([]uint64, (len(bytes)+7)/8)...)
+	copy(unsafe.Slice((*byte)(unsafe.Pointer(&p.words[start])), len(bytes)), bytes)
+	packed.value = C.uint64_t(8 * start)
+	return p
+}
+
+func (p *payload) data() *C.uint8_t {
+	if p == nil {
+		return nil
+	}
+	return (*C.uint8_t)(unsafe.Pointer(&p.words[0]))
+}
+
+func (p *payload) recycle() {
+	if p != nil {
+		p.words = p.words[:0]
+		payloads.Put(p)
+	}
+}

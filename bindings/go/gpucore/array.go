@@ -1,0 +1,268 @@
+package gpucore
+
+// #include "bridge.h"
+import "C"
+
+import (
+	"context"
+	"math"
+	"slices"
+	"unsafe"
+)
+
+// Array is a view of device or host memory with a shape and strides, of any rank up to 64. Its methods give
+// further views and move no data; [Copy] does that.
+type Array[T any] struct{ region region }
+
+func (*Array[T]) holds(T) {}
+
+func (a *Array[T]) locate() (region, error) {
+	if a == nil {
+		return region{}, closedError("array")
+	}
+	return a.region.validate("array")
+}
+
+func newArray[T any](r region, layout *C.gpucore_array) *Array[T] {
+	layout.buffer, layout.host = C.gpucore_buffer{}, nil
+	r.layout, r.element, r.offset, r.length = layout, layout._type, int(layout.offset), 1
+	for _, length := range layout.shape[:layout.rank] {
+		r.length *= int(length)
+	}
+	return &Array[T]{r}
+}
+
+// derive makes a view by letting the core edit a copy of memory's layout.
+func derive[T any](memory locator, edit func(*C.gpucore_array) *C.gpucore_error) (*Array[T], error) {
+	r, err := locate(memory)
+	if err != nil {
+		return nil, err
+	}
+	layout := r.shape()
+	if err := check(edit(&layout)); err != nil {
+		return nil, err
+	}
+	return newArray[T](r, &layout), nil
+}
+
+func rawShape(shape []int) (*C.int64_t, C.uint32_t) {
+	raw := make([]C.int64_t, len(shape))
+	for i, length := range shape {
+		raw[i] = C.int64_t(length)
+	}
+	return unsafe.SliceData(raw), C.uint32_t(len(raw))
+}
+
+func checkAxes(axes ...int) error {
+	for _, axis := range axes {
+		if axis < 0 || axis >= C.GPUCORE_MAX_RANK {
+			return refuse("there is no axis %d: axes count from 0, and an array has at most %d", axis,
+				C.GPUCORE_MAX_RANK)
+		}
+	}
+	return nil
+}
+
+// EmptyArray allocates a row-major array whose values are unspecified.
+func EmptyArray[T any](stream *Stream, shape ...int) (*Array[T], error) {
+	return AllocateArray[T](context.Background(), stream, shape, nil)
+}
+
+// ZerosArray allocates a row-major array of zeros.
+func ZerosArray[T any](stream *Stream, shape ...int) (*Array[T], error) {
+	return AllocateArray[T](context.Background(), stream, shape, &AllocateOptions{Zeroed: true})
+}
+
+// AllocateArray is [Allocate] for a row-major array.
+func AllocateArray[T any](ctx context.Context, stream *Stream, shape []int, options *AllocateOptions) (*Array[T], error) {
+	element, err := elementFor[T]()
+	if err != nil {
+		return nil, err
+	}
+	var layout C.gpucore_array
+	var size C.uint64_t
+	lengths, rank := rawShape(shape)
+	if err := check(C.gpucore_array_init(&layout, element, lengths, rank, &size)); err != nil {
+		return nil, err
+	}
+	memory, err := stream.allocate(ctx, size, options)
+	if err != nil {
+		return nil, err
+	}
+	return newArray[T](region{buffer: memory}, &layout), nil
+}
+
+// View gives memory a row-major shape with the same number of elements. One length may be -1, for what is
+// left. A shape that would need a copy is refused.
+func View[T any](memory Memory[T], shape ...int) (*Array[T], error) {
+	return derive[T](memory, func(layout *C.gpucore_array) *C.gpucore_error {
+		lengths, rank := rawShape(shape)
+		return C.gpucore_array_reshape(layout, lengths, rank)
+	})
+}
+
+// StridedView gives any layout to memory that is not itself an [Array]. The offset of the element at index 0
+// and the strides are in bytes; strides may be negative, zero or unaligned. Every element must lie within
+// the memory.
+func StridedView[T any](memory Memory[T], offset int, shape, strides []int) (*Array[T], error) {
+	r, err := locate(memory)
+	switch {
+	case err != nil:
+		return nil, err
+	case r.layout != nil:
+		return nil, refuse("a strided view starts from a slice or pinned memory, not from an array")
+	case len(shape) != len(strides):
+		return nil, refuse("the shape %v and the strides %v differ in rank", shape, strides)
+	}
+	var layout C.gpucore_array
+	lengths, rank := rawShape(shape)
+	if err := check(C.gpucore_array_init(&layout, r.element, lengths, rank, nil)); err != nil {
+		return nil, err
+	}
+	// Only Go knows where a Go slice ends.
+	if !fits(offset, shape, strides, int(r.element.size), int(r.size())) {
+		return nil, refuse("the shape %v with strides %v at offset %d leaves the memory's %d bytes", shape,
+			strides, offset, r.size())
+	}
+	layout.offset = C.int64_t(r.offset + offset)
+	for i, stride := range strides {
+		layout.strides[i] = C.int64_t(stride)
+	}
+	return newArray[T](r, &layout), nil
+}
+
+// fits reports whether a layout stays within size bytes.
+func fits(offset int, shape, strides []int, elementSize, size int) bool {
+	if offset < 0 || offset > size {
+		return false
+	}
+	if slices.Contains(shape, 0) {
+		return true
+	}
+	before, after := offset, size-offset-elementSize
+	for i, stride := range strides {
+		room, steps := &after, shape[i]-1
+		if stride < 0 {
+			room, stride = &before, -max(stride, -math.MaxInt)
+		}
+		if steps > 0 && stride > *room/steps {
+			return false
+		}
+		*room -= steps * stride
+	}
+	return after >= 0
+}
+
+// Close frees the device memory behind the array and all other views of it. It leaves host memory alone.
+func (a *Array[T]) Close() error {
+	if a == nil {
+		return nil
+	}
+	return handleOf(a.region.buffer).close()
+}
+
+// Len returns the number of elements.
+func (a *Array[T]) Len() int {
+	if a == nil {
+		return 0
+	}
+	return a.region.length
+}
+
+// Shape returns the length of each axis.
+func (a *Array[T]) Shape() []int {
+	if a == nil || a.region.layout == nil {
+		return nil
+	}
+	return ints(a.region.layout.shape[:a.region.layout.rank])
+}
+
+// Strides returns the step along each axis, in bytes.
+func (a *Array[T]) Strides() []int {
+	if a == nil || a.region.layout == nil {
+		return nil
+	}
+	return ints(a.region.layout.strides[:a.region.layout.rank])
+}
+
+func ints(raw []C.int64_t) []int {
+	values := make([]int, len(raw))
+	for i, value := range raw {
+		values[i] = int(value)
+	}
+	return values
+}
+
+// Native is [Slice.Native] for the element at index 0 of an array in device memory.
+func (a *Array[T]) Native() (Address, error) {
+	r, err := a.locate()
+	if err != nil {
+		return 0, err
+	}
+	return r.native()
+}
+
+// Range keeps the positions of an axis from low up to but not including high.
+func (a *Array[T]) Range(axis, low, high int) (*Array[T], error) {
+	if low < 0 || high < low {
+		return nil, refuse("the range [%d:%d] is outside the array", low, high)
+	}
+	return a.Step(axis, low, high-low, 1)
+}
+
+// Step keeps count positions of an axis: start, start + step and so on. A negative step reverses the axis.
+func (a *Array[T]) Step(axis, start, count, step int) (*Array[T], error) {
+	if err := checkAxes(axis); err != nil {
+		return nil, err
+	}
+	return derive[T](a, func(layout *C.gpucore_array) *C.gpucore_error {
+		return C.gpucore_array_slice(layout, C.uint32_t(axis), C.int64_t(start), C.int64_t(count), C.int64_t(step))
+	})
+}
+
+// Select keeps one position of an axis, and drops the axis.
+func (a *Array[T]) Select(axis, index int) (*Array[T], error) {
+	if err := checkAxes(axis); err != nil {
+		return nil, err
+	}
+	return derive[T](a, func(layout *C.gpucore_array) *C.gpucore_error {
+		return C.gpucore_array_select(layout, C.uint32_t(axis), C.int64_t(index))
+	})
+}
+
+// Transpose permutes the axes: the new axis i is the old axes[i]. With no arguments it reverses them.
+func (a *Array[T]) Transpose(axes ...int) (*Array[T], error) {
+	if err := checkAxes(axes...); err != nil {
+		return nil, err
+	}
+	var raw []C.uint32_t
+	for _, axis := range axes {
+		raw = append(raw, C.uint32_t(axis))
+	}
+	return derive[T](a, func(layout *C.gpucore_array) *C.gpucore_error {
+		return C.gpucore_array_transpose(layout, unsafe.SliceData(raw), C.uint32_t(len(raw)))
+	})
+}
+
+// Reshape is [View] of the array.
+func (a *Array[T]) Reshape(shape ...int) (*Array[T], error) { return View(a, shape...) }
+
+// Broadcast repeats the array to fill a shape, by NumPy's rules. The result is read-only.
+func (a *Array[T]) Broadcast(shape ...int) (*Array[T], error) {
+	return derive[T](a, func(layout *C.gpucore_array) *C.gpucore_error {
+		lengths, rank := rawShape(shape)
+		return C.gpucore_array_broadcast(layout, lengths, rank)
+	})
+}
+
+// ReinterpretArray returns a view of the same bytes as elements of type U. A change of size rescales the last
+// axis, which must be contiguous.
+func ReinterpretArray[U, T any](a *Array[T]) (*Array[U], error) {
+	element, err := elementFor[U]()
+	if err != nil {
+		return nil, err
+	}
+	return derive[U](a, func(layout *C.gpucore_array) *C.gpucore_error {
+		return C.gpucore_array_reinterpret(layout, element)
+	})
+}

@@ -1,0 +1,36 @@
+/* What cgo cannot say in Go: function pointers, integers as user data, and pointers between Go's blocks. */
+#ifndef GPUCORE_GO_BRIDGE_H
+#define GPUCORE_GO_BRIDGE_H
+
+#include <gpucore/gpucore.h>
+#include <stdlib.h>
+
+/* A gpucore_arg that holds no pointer, which spares each launch cgo's pointer check. An array, or a value
+ * too large for `value`, lies `value` bytes into a separate payload. */
+typedef struct gpucore_go_arg {
+  uint32_t kind;
+  uint32_t flags;
+  gpucore_type element;
+  uint64_t value;
+  uint64_t offset;
+  uintptr_t data;
+} gpucore_go_arg;
+
+gpucore_error* gpucore_go_launch(gpucore_stream stream, gpucore_kernel kernel,
+                                 const gpucore_launch_config* config, gpucore_go_arg* args, uint64_t count,
+                                 const uint8_t* payload);
+gpucore_error* gpucore_go_set_args(gpucore_graph graph, uint64_t launch, gpucore_go_arg* args, uint64_t count,
+                                   const uint8_t* payload);
+
+/* A gpucore_interrupt_callback that reads the int32_t at `flag`, and so never enters Go. */
+int32_t gpucore_go_is_interrupted(void* flag);
+
+/* Each `function` is a cgo.Handle. */
+gpucore_error* gpucore_go_add_callback(gpucore_stream stream, uintptr_t function);
+gpucore_error* gpucore_go_adopt_stream(gpucore_context context, uint64_t native, uintptr_t function,
+                                       gpucore_stream* stream);
+gpucore_error* gpucore_go_adopt_buffer(gpucore_context context, uint64_t address, uint64_t size,
+                                       uint32_t flags, uintptr_t function, gpucore_buffer* buffer);
+gpucore_error* gpucore_go_release_registration(gpucore_registration registration, uintptr_t function);
+
+#endif /* GPUCORE_GO_BRIDGE_H */

@@ -1,0 +1,192 @@
+package gpucore
+
+// #include "bridge.h"
+import "C"
+
+import (
+	"maps"
+	"slices"
+	"unsafe"
+)
+
+// CompileOptions are the choices for one compilation. The zero value and nil mean the defaults.
+type CompileOptions struct {
+	Compiler    *Compiler         // Default: the one that all contexts share.
+	Name        string            // What messages call a source string.
+	Options     []string          // NVRTC's, such as "--use_fast_math".
+	Macros      []string          // "NAME" or "NAME=VALUE".
+	IncludeDirs []string          // Folders to search for headers.
+	Headers     map[string]string // The text of headers, by their name in the #include.
+	Kernels     []string          // Instances of templates, such as "scale<float, 4>". Others are found.
+}
+
+// raw converts the options, with their strings in m. Keep o alive during the call that takes them.
+func (o *CompileOptions) raw(m *cMemory) C.gpucore_compile_options {
+	raw := C.gpucore_compile_options{struct_size: C.sizeof_gpucore_compile_options}
+	if o == nil {
+		return raw
+	}
+	raw.compiler = o.Compiler.raw()
+	raw.name = m.optional(o.Name)
+	raw.options, raw.option_count = m.strings(o.Options)
+	raw.macros, raw.macro_count = m.strings(o.Macros)
+	raw.include_dirs, raw.include_dir_count = m.strings(o.IncludeDirs)
+	raw.kernels, raw.kernel_count = m.strings(o.Kernels)
+	headers := cSlice[C.gpucore_header](m, len(o.Headers))
+	for i, name := range slices.Sorted(maps.Keys(o.Headers)) {
+		text := o.Headers[name]
+		headers[i] = C.gpucore_header{name: m.string(name), text: m.text(text), size: C.uint64_t(len(text))}
+	}
+	raw.headers, raw.header_count = unsafe.SliceData(headers), C.uint64_t(len(headers))
+	return raw
+}
+
+// A compileCall is one of the C API's ways to compile; input is a source or a path.
+type compileCall func(input *C.char, options *C.gpucore_compile_options) *C.gpucore_error
+
+func (o *CompileOptions) compileSource(source string, call compileCall, used ...any) error {
+	var m cMemory
+	defer m.free()
+	raw := o.raw(&m)
+	raw.source_size = C.uint64_t(len(source))
+	if m.err != nil {
+		return m.err
+	}
+	return check(call(m.text(source), &raw), o, used)
+}
+
+func (o *CompileOptions) compileFile(path string, call compileCall, used ...any) error {
+	var m cMemory
+	defer m.free()
+	raw, rawPath := o.raw(&m), m.string(path)
+	if m.err != nil {
+		return m.err
+	}
+	return check(call(rawPath, &raw), o, used)
+}
+
+// Compiler is a memory cache of compiled code in front of a disk cache, which C and Python programs share.
+type Compiler struct{ handle[C.gpucore_compiler] }
+
+func newCompiler(raw C.gpucore_compiler) *Compiler {
+	return own[Compiler](raw, func(raw C.gpucore_compiler) *C.gpucore_error {
+		return C.gpucore_compiler_release(raw)
+	})
+}
+
+func (c *Compiler) raw() C.gpucore_compiler { return handleOf(c).get() }
+
+// CompilerOptions are the choices for a new compiler. The zero value and nil mean the defaults.
+type CompilerOptions struct {
+	CacheDir    string // Default: GPUCORE_CACHE_DIR, else gpucore under the XDG cache folder.
+	NoDiskCache bool
+	DiskLimit   uint64 // In bytes. Default: 1 GiB.
+	MemoryLimit uint64 // In bytes.
+}
+
+// NewCompiler makes a compiler with a memory cache and counters of its own. It needs no device. Name it in
+// [CompileOptions] to use it.
+func NewCompiler(options *CompilerOptions) (*Compiler, error) {
+	if err := checkVersion(); err != nil {
+		return nil, err
+	}
+	if options == nil {
+		options = &CompilerOptions{}
+	}
+	var m cMemory
+	defer m.free()
+	rawOptions := C.gpucore_compiler_options{
+		struct_size:  C.sizeof_gpucore_compiler_options,
+		cache_dir:    m.optional(options.CacheDir),
+		disk_limit:   C.uint64_t(options.DiskLimit),
+		memory_limit: C.uint64_t(options.MemoryLimit),
+	}
+	if m.err != nil {
+		return nil, m.err
+	}
+	if options.NoDiskCache {
+		rawOptions.no_disk_cache = 1
+	}
+	var raw C.gpucore_compiler
+	if err := check(C.gpucore_compiler_create(&rawOptions, &raw)); err != nil {
+		return nil, err
+	}
+	return newCompiler(raw), nil
+}
+
+// Compiler returns the default compiler. Closing the result closes only that reference to it.
+func (c *Context) Compiler() (*Compiler, error) {
+	var raw C.gpucore_compiler
+	if err := check(C.gpucore_context_get_compiler(c.raw(), &raw), c); err != nil {
+		return nil, err
+	}
+	return newCompiler(raw), nil
+}
+
+// Close lets go of the compiler. What it compiled stays usable.
+func (c *Compiler) Close() error { return handleOf(c).close() }
+
+// CompilerStats counts a compiler's requests by where the answer came from.
+type CompilerStats struct {
+	Hits     uint64 // The memory cache.
+	DiskHits uint64
+	Misses   uint64 // NVRTC.
+}
+
+// Stats returns the compiler's counters.
+func (c *Compiler) Stats() (CompilerStats, error) {
+	stats := C.gpucore_compiler_stats{struct_size: C.sizeof_gpucore_compiler_stats}
+	err := check(C.gpucore_compiler_get_stats(c.raw(), &stats), c)
+	return CompilerStats{Hits: uint64(stats.hits), DiskHits: uint64(stats.disk_hits), Misses: uint64(stats.misses)}, err
+}
+
+// CacheInfo describes a disk cache.
+type CacheInfo struct {
+	Dir     string
+	Entries uint64
+	Size    uint64 // In bytes.
+	Limit   uint64 // In bytes.
+	Problem string // Why there is no disk cache, or "".
+}
+
+// CacheInfo describes the compiler's disk cache.
+func (c *Compiler) CacheInfo() (CacheInfo, error) {
+	info := C.gpucore_cache_info{struct_size: C.sizeof_gpucore_cache_info}
+	err := check(C.gpucore_compiler_get_cache_info(c.raw(), &info), c)
+	return CacheInfo{
+		Dir:     C.GoString(&info.dir[0]),
+		Entries: uint64(info.entries),
+		Size:    uint64(info.size),
+		Limit:   uint64(info.limit),
+		Problem: C.GoString(&info.problem[0]),
+	}, err
+}
+
+// ClearCache empties both of the compiler's caches.
+func (c *Compiler) ClearCache() error { return check(C.gpucore_compiler_clear_cache(c.raw()), c) }
+
+// ToolchainInfo says which NVRTC and CUDA headers were found.
+type ToolchainInfo struct {
+	NVRTCVersion int // 13000 for 13.0; 0 without NVRTC.
+	NVRTCPath    string
+	IncludeDir   string // Of CUDA's headers, or "".
+	Problem      string // What is missing and how to get it, or "".
+}
+
+// Toolchain looks for NVRTC and CUDA's headers.
+func Toolchain() (ToolchainInfo, error) {
+	info := C.gpucore_toolchain_info{struct_size: C.sizeof_gpucore_toolchain_info}
+	err := check(C.gpucore_toolchain_get_info(&info))
+	return ToolchainInfo{
+		NVRTCVersion: int(info.nvrtc_version),
+		NVRTCPath:    C.GoString(&info.nvrtc_path[0]),
+		IncludeDir:   C.GoString(&info.include_dir[0]),
+		Problem:      C.GoString(&info.problem[0]),
+	}, err
+}
+
+// AddToolchainRoot also looks for NVRTC and CUDA's headers in dir: a toolkit, a conda environment or a
+// site-packages folder.
+func AddToolchainRoot(dir string) error {
+	return withString(dir, func(dir *C.char) *C.gpucore_error { return C.gpucore_toolchain_add_root(dir) })
+}

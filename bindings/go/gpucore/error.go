@@ -1,0 +1,90 @@
+package gpucore
+
+// #include "bridge.h"
+import "C"
+
+import (
+	"fmt"
+	"runtime"
+)
+
+// ErrorKind is the category of an [Error]. Test for one with [errors.Is].
+type ErrorKind int
+
+// The kinds of error.
+const (
+	ErrArgument    ErrorKind = C.GPUCORE_ERROR_ARGUMENT      // The call asked for something wrong.
+	ErrHandle      ErrorKind = C.GPUCORE_ERROR_HANDLE        // An object is nil or closed.
+	ErrCompile     ErrorKind = C.GPUCORE_ERROR_COMPILE       // Source or an image cannot be built or loaded.
+	ErrOutOfMemory ErrorKind = C.GPUCORE_ERROR_OUT_OF_MEMORY // Device, pinned or ordinary memory ran out.
+	ErrDeviceFault ErrorKind = C.GPUCORE_ERROR_DEVICE_FAULT  // A kernel faulted; only Close still works.
+	ErrUnavailable ErrorKind = C.GPUCORE_ERROR_UNAVAILABLE   // No driver, device, NVRTC or such capability.
+	ErrTimeout     ErrorKind = C.GPUCORE_ERROR_TIMEOUT       // A wait reached its context's deadline.
+	ErrInterrupted ErrorKind = C.GPUCORE_ERROR_INTERRUPTED   // A wait's context was canceled.
+	ErrIO          ErrorKind = C.GPUCORE_ERROR_IO            // A file could not be read or written.
+	ErrDriver      ErrorKind = C.GPUCORE_ERROR_DRIVER        // Any other failure that the driver reports.
+	ErrInternal    ErrorKind = C.GPUCORE_ERROR_INTERNAL      // A fault in gpucore itself.
+)
+
+var errorKindNames = map[ErrorKind]string{
+	ErrArgument:    "bad argument",
+	ErrHandle:      "nil or closed object",
+	ErrCompile:     "compile error",
+	ErrOutOfMemory: "out of memory",
+	ErrDeviceFault: "device fault",
+	ErrUnavailable: "unavailable",
+	ErrTimeout:     "timeout",
+	ErrInterrupted: "interrupted",
+	ErrIO:          "I/O error",
+	ErrDriver:      "driver error",
+	ErrInternal:    "internal error",
+}
+
+func (k ErrorKind) Error() string {
+	if name, ok := errorKindNames[k]; ok {
+		return "gpucore: " + name
+	}
+	return fmt.Sprintf("gpucore: error of kind %d", int(k))
+}
+
+// Error is the type of this package's errors. Get at it with [errors.As].
+type Error struct {
+	Kind       ErrorKind
+	DriverCode int    // The CUresult behind the error, or 0.
+	Message    string // The cause and the way out.
+
+	causes []error
+}
+
+func (e *Error) Error() string { return "gpucore: " + e.Message }
+
+// Unwrap returns the error's kind and, where a context ended a wait, that context's error and cause.
+func (e *Error) Unwrap() []error { return append([]error{e.Kind}, e.causes...) }
+
+// check consumes the result of a C call. The call knows objects only by their ids, so list in used those
+// that the garbage collector must not close until it has returned.
+func check(result *C.gpucore_error, used ...any) error {
+	runtime.KeepAlive(used)
+	if result == nil {
+		return nil
+	}
+	defer C.gpucore_error_release(result)
+	return readError(result)
+}
+
+func readError(raw *C.gpucore_error) *Error {
+	return &Error{
+		Kind:       ErrorKind(C.gpucore_error_kind(raw)),
+		DriverCode: int(C.gpucore_error_driver_code(raw)),
+		Message:    C.GoString(C.gpucore_error_message(raw)),
+	}
+}
+
+// refuse reports a mistake that the C API has no way to see, as its types cannot express it.
+func refuse(format string, args ...any) error {
+	return &Error{Kind: ErrArgument, Message: fmt.Sprintf(format, args...)}
+}
+
+func closedError(what string) error {
+	return &Error{Kind: ErrHandle, Message: "the " + what + " is nil or closed"}
+}

@@ -1,0 +1,149 @@
+package gpucore
+
+// #include "bridge.h"
+import "C"
+
+import "unsafe"
+
+// Memory is anything that holds elements of type T: a [*Slice], an [*Array], [*Pinned] memory, or a Go slice
+// wrapped by [Host].
+type Memory[T any] interface {
+	locator
+	holds(T) // Never called. It lets the compiler infer T, and reject a copy between different types.
+}
+
+type locator interface {
+	// locate says where the elements are. It must not keep its receiver; see borrow.
+	locate() (region, error)
+}
+
+// Host presents a Go slice as [Memory], without copying it.
+func Host[T any](values []T) Memory[T] { return hostSlice[T](values) }
+
+type hostSlice[T any] []T
+
+func (hostSlice[T]) holds(T) {}
+
+func (h hostSlice[T]) locate() (region, error) {
+	element, err := elementFor[T]()
+	return hostRegion(unsafe.Pointer(unsafe.SliceData(h)), len(h), element), err
+}
+
+// A buffer is an allocation of device memory, which all views of it share.
+type buffer struct{ handle[C.gpucore_buffer] }
+
+func newBuffer(raw C.gpucore_buffer) *buffer {
+	return own[buffer](raw, func(raw C.gpucore_buffer) *C.gpucore_error { return C.gpucore_buffer_release(raw) })
+}
+
+func (b *buffer) raw() C.gpucore_buffer { return handleOf(b).get() }
+
+func (b *buffer) info() (C.gpucore_buffer_info, error) {
+	info := C.gpucore_buffer_info{struct_size: C.sizeof_gpucore_buffer_info}
+	err := check(C.gpucore_buffer_get_info(b.raw(), &info), b)
+	return info, err
+}
+
+// hostBytes is where host memory starts. Given &bytes[0], cgo checks a byte for Go pointers. Given a bare
+// address it checks the whole allocation, and panics if the elements are a field beside a pointer.
+type hostBytes *[1]byte
+
+// nowhere stands in for the address of an empty slice, which may be nil.
+var nowhere [1]uint64
+
+// A region is Memory without its type parameter.
+type region struct {
+	buffer  *buffer      // The device memory that holds the elements, or else
+	host    hostBytes    // the host memory that does,
+	block   *pinnedBlock // and its owner, if that is a Pinned.
+	element C.gpucore_type
+
+	offset int              // Of the first element, in bytes.
+	length int              // In elements.
+	layout *C.gpucore_array // If nil the elements are consecutive. Its buffer and host are left null.
+}
+
+func hostRegion(data unsafe.Pointer, length int, element C.gpucore_type) region {
+	if length == 0 {
+		data = unsafe.Pointer(&nowhere)
+	}
+	return region{host: hostBytes(data), element: element, length: length}
+}
+
+func locate(memory locator) (region, error) {
+	if memory == nil {
+		return region{}, closedError("memory")
+	}
+	return memory.locate()
+}
+
+// validate refuses a region that the core would misread: a zero value, or pinned memory that has gone back
+// to its pool. The core itself knows which buffers are closed.
+func (r *region) validate(what string) (region, error) {
+	if r.buffer == nil && r.host == nil || r.block != nil && !handleOf(r.block).isOpen() {
+		return region{}, closedError(what)
+	}
+	return *r, nil
+}
+
+func (r *region) size() C.uint64_t { return C.uint64_t(r.length) * C.uint64_t(r.element.size) }
+
+// shape gives the region's layout, and leaves out where its memory is.
+func (r *region) shape() C.gpucore_array {
+	if r.layout != nil {
+		return *r.layout
+	}
+	array := C.gpucore_array{offset: C.int64_t(r.offset), _type: r.element, rank: 1}
+	array.shape[0], array.strides[0] = C.int64_t(r.length), C.int64_t(r.element.size)
+	return array
+}
+
+func (r *region) describe() C.gpucore_array {
+	array := r.shape()
+	array.buffer, array.host = r.buffer.raw(), unsafe.Pointer(r.host)
+	return array
+}
+
+// hold keeps pinned memory from going back to its pool until drop, as the core gets only its address.
+func (r *region) hold() error {
+	if r.block != nil && !handleOf(r.block).hold() {
+		return closedError("pinned memory")
+	}
+	return nil
+}
+
+func (r *region) drop() {
+	if r.block != nil {
+		_ = r.block.drop() // The only error is a stale id, which the hold rules out.
+	}
+}
+
+// native returns the address of the first element, which is in a buffer.
+func (r *region) native() (Address, error) {
+	if r.host != nil {
+		return 0, refuse("the array is in host memory, which has no device pointer: see AddressOf")
+	}
+	info, err := r.buffer.info()
+	if err != nil {
+		return 0, err
+	}
+	r.buffer.disableCleanup()
+	return Address(info.address) + Address(r.offset), nil
+}
+
+// KeepAlive names memory that work on the stream reaches unseen: by an [Address], through a struct's field,
+// or in another library. The memory then outlives all that the stream has queued by the time it is closed.
+// Host memory must be pinned or registered.
+func KeepAlive[T any](stream *Stream, memory Memory[T]) error {
+	r, err := locate(memory)
+	switch {
+	case err != nil:
+		return err
+	case r.buffer != nil:
+		return check(C.gpucore_stream_keep_alive(stream.raw(), r.buffer.raw()), stream, r.buffer)
+	case r.length == 0:
+		return nil
+	}
+	first := hostBytes(unsafe.Add(unsafe.Pointer(r.host), r.offset))
+	return check(C.gpucore_stream_keep_alive_host(stream.raw(), unsafe.Pointer(&first[0])), stream)
+}

@@ -1,0 +1,95 @@
+package gpucore
+
+// #include "bridge.h"
+import "C"
+
+import (
+	"context"
+	"unsafe"
+)
+
+// MemoryFlags are the properties of pinned and registered memory. Combine them with |.
+type MemoryFlags uint32
+
+// The flags of host memory.
+const (
+	Portable      MemoryFlags = C.GPUCORE_MEMORY_PORTABLE       // Counts as pinned on every device.
+	Mapped        MemoryFlags = C.GPUCORE_MEMORY_MAPPED         // Kernels may take it as an argument.
+	WriteCombined MemoryFlags = C.GPUCORE_MEMORY_WRITE_COMBINED // The host writes it fast and reads it very slowly.
+	ReadOnly      MemoryFlags = C.GPUCORE_MEMORY_READ_ONLY      // Registered memory that is never written.
+	Zeroed        MemoryFlags = C.GPUCORE_MEMORY_ZEROED         // A pinned allocation that starts as zeros.
+)
+
+type pinnedBlock struct{ handle[C.gpucore_pinned] }
+
+// Pinned owns page-locked host memory, which copies at the bus's full rate and suits [CopyAsync].
+//
+// The slice from [Pinned.Data] does not keep its owner alive, so only Close frees the memory, never the
+// garbage collector.
+type Pinned[T any] struct{ region region }
+
+func (*Pinned[T]) holds(T) {}
+
+func (p *Pinned[T]) locate() (region, error) {
+	if p == nil {
+		return region{}, closedError("pinned memory")
+	}
+	return p.region.validate("pinned memory")
+}
+
+// AllocatePinned takes n elements from the context's pinned pool, aligned to 256 bytes. The flags may be
+// [Portable], [Mapped], [WriteCombined] and [Zeroed].
+func AllocatePinned[T any](gpu *Context, n int, flags MemoryFlags) (*Pinned[T], error) {
+	return AllocatePinnedContext[T](context.Background(), gpu, n, flags)
+}
+
+// AllocatePinnedContext is [AllocatePinned] with a way to end its wait. It waits only when memory runs out
+// while closed blocks are still in use.
+func AllocatePinnedContext[T any](ctx context.Context, gpu *Context, n int, flags MemoryFlags) (*Pinned[T], error) {
+	element, size, err := sizeFor[T](n)
+	if err != nil {
+		return nil, err
+	}
+	var raw C.gpucore_pinned
+	var data unsafe.Pointer
+	err = wait(ctx, func(w *C.gpucore_wait_options) *C.gpucore_error {
+		return C.gpucore_pinned_allocate(gpu.raw(), size, C.uint32_t(flags), w, &raw, &data)
+	}, gpu)
+	if err != nil {
+		return nil, err
+	}
+	r := hostRegion(data, n, element)
+	r.block = own[pinnedBlock](raw, func(raw C.gpucore_pinned) *C.gpucore_error {
+		return C.gpucore_pinned_release(raw)
+	})
+	r.block.disableCleanup()
+	return &Pinned[T]{r}, nil
+}
+
+// Data returns the memory as a slice, which must not be touched after Close. From then on it returns nil.
+func (p *Pinned[T]) Data() []T {
+	r, err := p.locate()
+	switch {
+	case err != nil:
+		return nil
+	case r.length == 0:
+		return []T{}
+	}
+	return unsafe.Slice((*T)(unsafe.Pointer(r.host)), r.length)
+}
+
+// Len returns the number of elements.
+func (p *Pinned[T]) Len() int {
+	if p == nil {
+		return 0
+	}
+	return p.region.length
+}
+
+// Close frees the memory. It is reused only after the queued work that names any part of it.
+func (p *Pinned[T]) Close() error {
+	if p == nil {
+		return nil
+	}
+	return handleOf(p.region.block).close()
+}

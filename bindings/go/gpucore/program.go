@@ -1,0 +1,110 @@
+package gpucore
+
+// #include "bridge.h"
+import "C"
+
+import (
+	"bytes"
+	"unsafe"
+)
+
+// Program is compiled code with its kernels' signatures, on no device. A saved one loads with full argument
+// checks and no NVRTC; see [Context.Load].
+type Program struct{ handle[C.gpucore_program] }
+
+func newProgram(raw C.gpucore_program) *Program {
+	return own[Program](raw, func(raw C.gpucore_program) *C.gpucore_error { return C.gpucore_program_release(raw) })
+}
+
+func (p *Program) raw() C.gpucore_program { return handleOf(p).get() }
+
+// CompileProgram compiles ahead of time, with no device: for an architecture such as "sm_90", or to PTX for
+// one such as "compute_80".
+func CompileProgram(source, architecture string, options *CompileOptions) (*Program, error) {
+	return compileProgram(architecture, func(target *C.char, raw *C.gpucore_program) error {
+		return options.compileSource(source, func(source *C.char, o *C.gpucore_compile_options) *C.gpucore_error {
+			return C.gpucore_program_compile(source, target, o, raw)
+		})
+	})
+}
+
+// CompileProgramFile is [CompileProgram] for a file.
+func CompileProgramFile(path, architecture string, options *CompileOptions) (*Program, error) {
+	return compileProgram(architecture, func(target *C.char, raw *C.gpucore_program) error {
+		return options.compileFile(path, func(path *C.char, o *C.gpucore_compile_options) *C.gpucore_error {
+			return C.gpucore_program_compile_file(path, target, o, raw)
+		})
+	})
+}
+
+func compileProgram(architecture string, compile func(*C.char, *C.gpucore_program) error) (*Program, error) {
+	if err := checkVersion(); err != nil {
+		return nil, err
+	}
+	var m cMemory
+	defer m.free()
+	target := m.string(architecture)
+	if m.err != nil {
+		return nil, m.err
+	}
+	var raw C.gpucore_program
+	if err := compile(target, &raw); err != nil {
+		return nil, err
+	}
+	return newProgram(raw), nil
+}
+
+// Close lets go of the program.
+func (p *Program) Close() error { return handleOf(p).close() }
+
+// KernelSignature is a kernel as its source declares it.
+type KernelSignature struct {
+	Name      string // What Module.Kernel takes.
+	Signature string // In C-like form.
+}
+
+// ProgramInfo describes a program.
+type ProgramInfo struct {
+	Kernels []KernelSignature
+	Log     string // The compiler's warnings.
+}
+
+// Info describes the program.
+func (p *Program) Info() (ProgramInfo, error) {
+	if !handleOf(p).hold() {
+		return ProgramInfo{}, closedError("program")
+	}
+	defer p.drop()
+	info := C.gpucore_program_info{struct_size: C.sizeof_gpucore_program_info}
+	if err := check(C.gpucore_program_get_info(p.raw(), &info)); err != nil {
+		return ProgramInfo{}, err
+	}
+	kernels := make([]KernelSignature, info.kernel_count)
+	for i := range kernels {
+		var name, signature *C.char
+		if err := check(C.gpucore_program_describe_kernel(p.raw(), C.uint32_t(i), &name, &signature)); err != nil {
+			return ProgramInfo{}, err
+		}
+		kernels[i] = KernelSignature{Name: C.GoString(name), Signature: C.GoString(signature)}
+	}
+	return ProgramInfo{Kernels: kernels, Log: C.GoString(info.log)}, nil
+}
+
+// Bytes returns the program as a saved module.
+func (p *Program) Bytes() ([]byte, error) {
+	if !handleOf(p).hold() {
+		return nil, closedError("program")
+	}
+	defer p.drop()
+	var data unsafe.Pointer
+	var size C.uint64_t
+	if err := check(C.gpucore_program_serialize(p.raw(), &data, &size)); err != nil {
+		return nil, err
+	}
+	return bytes.Clone(unsafe.Slice((*byte)(data), size)), nil
+}
+
+// Save writes the program to a file as a saved module.
+func (p *Program) Save(path string) error {
+	return withString(path, func(path *C.char) *C.gpucore_error { return C.gpucore_program_save(p.raw(), path) }, p)
+}

@@ -1,0 +1,54 @@
+package gpucore_test
+
+import (
+	"testing"
+
+	"example.com/gpucore/bindings/go/gpucore"
+)
+
+func TestDLPackRoundTrip(t *testing.T) {
+	r := newRig(t)
+	consumer := use(r.gpu.NewStream(nil))(t)
+	for _, form := range []gpucore.DLPackForm{gpucore.DLPackVersioned, gpucore.DLPackUnversioned} {
+		slice := must(gpucore.Upload(r.stream, ramp[float32](6)))(t)
+		transposed := must(must(gpucore.View(slice, 2, 3))(t).Transpose())(t)
+		tensor := must(gpucore.ToDLPack(transposed, must(consumer.Native())(t), form))(t)
+		ok(t, slice.Close())
+		use(gpucore.Zeros[float32](r.stream, 6))(t)
+
+		imported := use(gpucore.FromDLPack[float32](r.gpu, tensor, form))(t)
+		equal(t, imported.Strides(), []int{4, 12})
+		arrayHolds(t, consumer, imported, 0, 3, 1, 4, 2, 5)
+	}
+}
+
+func TestDLPackRefusals(t *testing.T) {
+	r := newRig(t)
+	pool := use(r.gpu.NewPool(nil))(t)
+	array := must(gpucore.AllocateArray[float32](t.Context(), r.stream, []int{4}, &gpucore.AllocateOptions{Pool: pool}))(t)
+	export := func(memory gpucore.Memory[float32]) error {
+		return errorOf(gpucore.ToDLPack(memory, gpucore.UnknownStream, gpucore.DLPackVersioned))
+	}
+	refused(t, export(must(array.Step(0, 3, 4, -1))(t)), gpucore.ErrArgument, "negative")
+	refused(t, export(gpucore.Host([]float32{1})), gpucore.ErrArgument, "host memory")
+	refused(t, errorOf(gpucore.FromDLPack[float32](r.gpu, nil, gpucore.DLPackVersioned)), gpucore.ErrArgument)
+
+	tensor := must(gpucore.ToDLPack(array, gpucore.UnknownStream, gpucore.DLPackVersioned))(t)
+	ok(t, array.Close())
+	refused(t, errorOf(gpucore.FromDLPack[int32](r.gpu, tensor, gpucore.DLPackVersioned)), gpucore.ErrArgument, "int32")
+	ok(t, r.gpu.Synchronize(t.Context()))
+	equal(t, must(pool.Stats())(t).Used, 0)
+}
+
+func TestShareOrdersTheConsumer(t *testing.T) {
+	r := newRig(t)
+	add := r.kernel("add")
+	consumer := use(r.gpu.NewStream(nil))(t)
+	slice := use(gpucore.Zeros[uint32](r.stream, 1))(t)
+	open := r.gate(r.stream)
+	ok(t, r.stream.Launch(add, oneThread, slice, 7, 1))
+	ok(t, gpucore.Share(slice, must(consumer.Native())(t)))
+	stillBusy(t, consumer)
+	open()
+	holds(t, consumer, slice, 7)
+}

@@ -1,0 +1,171 @@
+package gpucore
+
+// #include "bridge.h"
+import "C"
+
+import (
+	"context"
+	"reflect"
+)
+
+// Slice is a run of elements in device memory. [Slice.Range] and [Reinterpret] give views, which share the
+// memory and keep it from the garbage collector. Closing any of them closes all.
+type Slice[T any] struct{ region region }
+
+func (*Slice[T]) holds(T) {}
+
+func (s *Slice[T]) locate() (region, error) {
+	if s == nil {
+		return region{}, closedError("slice")
+	}
+	return s.region.validate("slice")
+}
+
+// AllocateOptions are the choices for device memory. The zero value and nil mean the defaults.
+type AllocateOptions struct {
+	Pool   *Pool // Default: the context's.
+	Zeroed bool
+}
+
+// Empty allocates n elements whose values are unspecified.
+func Empty[T any](stream *Stream, n int) (*Slice[T], error) {
+	return Allocate[T](context.Background(), stream, n, nil)
+}
+
+// Zeros allocates n elements that are zero.
+func Zeros[T any](stream *Stream, n int) (*Slice[T], error) {
+	return Allocate[T](context.Background(), stream, n, &AllocateOptions{Zeroed: true})
+}
+
+// Allocate allocates n elements in stream order, aligned to 256 bytes. Any stream may use them at once. It
+// waits only when memory runs out while closed slices are still in use.
+func Allocate[T any](ctx context.Context, stream *Stream, n int, options *AllocateOptions) (*Slice[T], error) {
+	element, size, err := sizeFor[T](n)
+	if err != nil {
+		return nil, err
+	}
+	memory, err := stream.allocate(ctx, size, options)
+	if err != nil {
+		return nil, err
+	}
+	return &Slice[T]{region{buffer: memory, element: element, length: n}}, nil
+}
+
+func (s *Stream) allocate(ctx context.Context, size C.uint64_t, options *AllocateOptions) (*buffer, error) {
+	rawOptions := C.gpucore_allocate_options{struct_size: C.sizeof_gpucore_allocate_options}
+	if options != nil {
+		rawOptions.pool = options.Pool.raw()
+		if options.Zeroed {
+			rawOptions.flags = C.GPUCORE_MEMORY_ZEROED
+		}
+	}
+	var raw C.gpucore_buffer
+	err := wait(ctx, func(w *C.gpucore_wait_options) *C.gpucore_error {
+		rawOptions.wait = w
+		return C.gpucore_stream_allocate(s.raw(), size, &rawOptions, &raw)
+	}, s, options)
+	if err != nil {
+		return nil, err
+	}
+	return newBuffer(raw), nil
+}
+
+// AdoptOptions are the choices for adopted memory. The zero value and nil mean the defaults.
+type AdoptOptions struct {
+	ReadOnly bool
+	Release  func() // Called like a callback, once the slice is closed and its queued work is done.
+}
+
+// Adopt wraps n elements of device memory that another library owns.
+func Adopt[T any](gpu *Context, address Address, n int, options *AdoptOptions) (*Slice[T], error) {
+	element, size, err := sizeFor[T](n)
+	if err != nil {
+		return nil, err
+	}
+	if options == nil {
+		options = &AdoptOptions{}
+	}
+	var flags C.uint32_t
+	if options.ReadOnly {
+		flags = C.GPUCORE_MEMORY_READ_ONLY
+	}
+	var raw C.gpucore_buffer
+	err = lendRelease(options.Release, func(function C.uintptr_t) *C.gpucore_error {
+		return C.gpucore_go_adopt_buffer(gpu.raw(), C.uint64_t(address), size, flags, function, &raw)
+	}, gpu)
+	if err != nil {
+		return nil, err
+	}
+	return &Slice[T]{region{buffer: newBuffer(raw), element: element, length: n}}, nil
+}
+
+// Close frees the memory. It is reused only after all queued work that names it, on whichever streams.
+func (s *Slice[T]) Close() error {
+	if s == nil {
+		return nil
+	}
+	return handleOf(s.region.buffer).close()
+}
+
+// Len returns the number of elements.
+func (s *Slice[T]) Len() int {
+	if s == nil {
+		return 0
+	}
+	return s.region.length
+}
+
+// Range returns a view of the elements from low up to but not including high.
+func (s *Slice[T]) Range(low, high int) (*Slice[T], error) {
+	r, err := s.locate()
+	if err != nil {
+		return nil, err
+	}
+	if low < 0 || high < low || high > r.length {
+		return nil, refuse("the range [%d:%d] is outside a slice of %d elements", low, high, r.length)
+	}
+	r.offset += low * int(r.element.size)
+	r.length = high - low
+	return &Slice[T]{r}, nil
+}
+
+// Reinterpret returns a view of the same bytes as elements of type U.
+func Reinterpret[U, T any](s *Slice[T]) (*Slice[U], error) {
+	r, err := s.locate()
+	if err != nil {
+		return nil, err
+	}
+	size := int(r.size())
+	if r.element, err = elementFor[U](); err != nil {
+		return nil, err
+	}
+	if size%int(r.element.size) != 0 {
+		return nil, refuse("%d bytes are not a whole number of %v, which takes %d", size, reflect.TypeFor[U](),
+			r.element.size)
+	}
+	r.length = size / int(r.element.size)
+	return &Slice[U]{r}, nil
+}
+
+// Device returns the device that holds the memory.
+func (s *Slice[T]) Device() (Device, error) {
+	r, err := s.locate()
+	if err != nil {
+		return NoDevice, err
+	}
+	info, err := r.buffer.info()
+	if err != nil {
+		return NoDevice, err
+	}
+	return Device(info.device), nil
+}
+
+// Native returns the device pointer of the first element, which is valid until Close. Work that uses it is
+// unseen: see [KeepAlive] and [Share].
+func (s *Slice[T]) Native() (Address, error) {
+	r, err := s.locate()
+	if err != nil {
+		return 0, err
+	}
+	return r.native()
+}

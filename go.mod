@@ -1,0 +1,3 @@
+module example.com/gpucore
+
+go 1.24
