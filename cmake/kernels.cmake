@@ -7,9 +7,8 @@ endif()
 set(GPUCORE_CUDA_ARCHITECTURES "${default_architectures}" CACHE STRING
     "GPUs for the embedded fatbin, such as 80;90. The last also goes in as PTX. Empty or OFF: no fatbin")
 
-file(GLOB kernel_sources CONFIGURE_DEPENDS kernels/*.cu kernels/*.cuh kernels/*.hpp)
-set(embedder ${PROJECT_SOURCE_DIR}/core/copy/strided/embedded.cpp)
-set(embedded_files ${kernel_sources})
+file(GLOB kernel_sources CONFIGURE_DEPENDS kernels/*.cu kernels/*.cuh kernels/*.hpp kernels/include/gpucore/*)
+set(embedders core/copy/strided/embedded.cpp core/compile/standard_headers.cpp)
 
 # A compiler cache does not see what .incbin reads, so the files' hash goes on the command line.
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${kernel_sources})
@@ -18,7 +17,8 @@ foreach(source IN LISTS kernel_sources)
   file(SHA256 ${source} source_hash)
   string(SHA256 kernels_hash "${kernels_hash}${source_hash}")
 endforeach()
-set(embedder_definitions GPUCORE_KERNELS_HASH=${kernels_hash})
+set_source_files_properties(${embedders} PROPERTIES OBJECT_DEPENDS "${kernel_sources}" COMPILE_OPTIONS -fno-lto
+                                                    COMPILE_DEFINITIONS GPUCORE_KERNELS_HASH=${kernels_hash})
 
 if(GPUCORE_CUDA_ARCHITECTURES)
   find_program(GPUCORE_NVCC nvcc HINTS ENV CUDA_HOME ENV CUDA_PATH PATHS /usr/local/cuda PATH_SUFFIXES bin)
@@ -47,10 +47,7 @@ if(GPUCORE_CUDA_ARCHITECTURES AND GPUCORE_NVCC)
     add_custom_command(OUTPUT ${fatbin} DEPENDS ${kernel_sources} VERBATIM
                        COMMAND ${GPUCORE_NVCC} ${nvcc_options} ${PROJECT_SOURCE_DIR}/kernels/entries.cu -o ${fatbin}
                        COMMENT "Building the kernels' fatbin")
-    list(APPEND embedded_files ${fatbin})
-    list(APPEND embedder_definitions GPUCORE_FATBIN="${fatbin}")
+    set_property(SOURCE core/copy/strided/embedded.cpp APPEND PROPERTY OBJECT_DEPENDS ${fatbin})
+    set_property(SOURCE core/copy/strided/embedded.cpp APPEND PROPERTY COMPILE_DEFINITIONS GPUCORE_FATBIN="${fatbin}")
   endif()
 endif()
-
-set_source_files_properties(${embedder} PROPERTIES OBJECT_DEPENDS "${embedded_files}" COMPILE_OPTIONS -fno-lto
-                                                   COMPILE_DEFINITIONS "${embedder_definitions}")
