@@ -50,10 +50,8 @@ bool is_noise(std::string_view diagnostic, const SourceTree& tree) {
       mentions(headline, SourceTree::kComputedIncludeRemark)) {
     return true;
   }
-  // The stand-ins and <cuda/std> define the same macros, to the same values in other words.
-  const auto is_this_file = [&](const SourceTree::Unit& unit) { return unit.name == file; };
-  return mentions(headline, "incompatible redefinition of macro") &&
-         std::none_of(tree.units().begin(), tree.units().end(), is_this_file);
+  // As with system headers. The stand-ins and <cuda/std>, for one, define the same macros in other words.
+  return mentions(headline, "): warning") && tree.is_library_header(file);
 }
 
 std::string with_real_names(std::string_view diagnostic, const SourceTree& tree) {

@@ -70,6 +70,8 @@ Program tidied(Program program) {
   };
   std::sort(program.kernels.begin(), program.kernels.end(), by_name);
   std::sort(program.variables.begin(), program.variables.end(), by_name);
+  const auto twin = std::ranges::adjacent_find(program.kernels, {}, &KernelSignature::symbol);
+  if (twin != program.kernels.end()) fail_as_damaged(text("it has two kernels named ", twin->symbol));
   return program;
 }
 

@@ -4,6 +4,7 @@
 
 #include "core/compile/limits.hpp"
 #include "core/compile/source_text.hpp"
+#include "core/compile/standard_headers.hpp"
 #include "core/support/error.hpp"
 #include "core/support/files.hpp"
 
@@ -112,14 +113,7 @@ std::string SourceTree::rewritten(size_t unit, std::string_view source) {
   for (const IncludeSite& site : scan_includes(source)) {
     line += std::count(source.begin() + copied, source.begin() + site.begin, '\n');
     out += source.substr(copied, site.begin - copied);
-    out += site.is_test ? "__has_include(" : "include ";
-    if (site.form == IncludeSite::Form::computed) {
-      out += text('"', reporter_for(unit, site, line), '"');
-    } else if (const auto header = resolve(unit, site)) {
-      out += text('"', units_[*header].alias, '"');
-    } else {
-      out += site.form == IncludeSite::Form::angled ? text('<', site.name, '>') : text('"', site.name, '"');
-    }
+    out += replacement_for(unit, site, line);
     for (copied = site.begin; copied < site.end; ++copied) {
       if (source[copied] != '\n') continue;
       out += "\\\n";
@@ -127,6 +121,18 @@ std::string SourceTree::rewritten(size_t unit, std::string_view source) {
     }
   }
   return out += source.substr(copied);
+}
+
+std::string SourceTree::replacement_for(size_t unit, const IncludeSite& site, size_t line) {
+  if (site.form == IncludeSite::Form::computed)
+    return text("include \"", reporter_for(unit, site, line), '"');
+  // A test's closing parenthesis stays in the source. Early versions of NVRTC 12 test for files on disk only.
+  const auto header = resolve(unit, site);
+  if (site.is_test && (header || is_built_in_header(site.name))) return "(1";
+  if (header) return text("include \"", units_[*header].alias, '"');
+  const bool is_angled = site.form == IncludeSite::Form::angled;
+  return text(site.is_test ? "__has_include(" : "include ", is_angled ? '<' : '"', site.name,
+              is_angled ? '>' : '"');
 }
 
 // A header of its own, as lines added to a branch that is skipped would shift the numbers of those after it.
@@ -258,6 +264,13 @@ void SourceTree::write_key(ByteWriter& key) const {
   key.string(toolkit_header_sizes_.empty() ? std::string_view() : installation_.header_identity);
   key.number<uint64_t>(toolkit_header_sizes_.size());
   for (const auto& [name, size] : toolkit_header_sizes_) key.number(size);
+}
+
+bool SourceTree::is_library_header(std::string_view name) const {
+  const auto holds_it = [&](const std::string& folder) { return name.starts_with(folder + '/'); };
+  const auto is_it = [&](const Unit& unit) { return unit.name == name; };
+  return (is_built_in_header(name) || std::ranges::any_of(installation_.header_folders, holds_it)) &&
+         std::ranges::none_of(units_, is_it);
 }
 
 std::vector<std::string> SourceTree::folders_searched_from(std::string_view name) const {

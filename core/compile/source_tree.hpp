@@ -61,6 +61,9 @@ class SourceTree {
   // Writes all that the compiler would see.
   void write_key(ByteWriter& key) const;
 
+  // Whether a file that the log names is built in or the toolkit's.
+  bool is_library_header(std::string_view name) const;
+
   // Where the unit of this name looks for a header, for messages.
   std::vector<std::string> folders_searched_from(std::string_view name) const;
 
@@ -82,6 +85,7 @@ class SourceTree {
   void note_toolkit_header(const std::string& name);
   void prepare_pending_units();
   std::string rewritten(size_t unit, std::string_view source);
+  std::string replacement_for(size_t unit, const IncludeSite& site, size_t line);
   std::string reporter_for(size_t unit, const IncludeSite& site, size_t line);
 
   const CompileRequest& request_;

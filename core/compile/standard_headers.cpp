@@ -1,5 +1,6 @@
 #include "core/compile/standard_headers.hpp"
 
+#include <algorithm>
 #include <initializer_list>
 
 #include "core/compile/lexer.hpp"
@@ -132,10 +133,15 @@ constexpr std::string_view kFloatMacros = R"cuda(
 )cuda";
 
 constexpr std::string_view kMathMacros = R"cuda(
-#define INFINITY (1.0f / 0.0f)
+#if __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1209
+#define INFINITY __builtin_bit_cast(float, 0x7f800000)
 #define NAN __builtin_bit_cast(float, 0x7fc00000)
+#else
+#define INFINITY (1.0f / 0.0f)
+#define NAN (-(0.0f / 0.0f))
+#endif
 #define HUGE_VALF INFINITY
-#define HUGE_VAL (1.0 / 0.0)
+#define HUGE_VAL ((double)INFINITY)
 #define M_E 2.718281828459045
 #define M_LOG2E 1.4426950408889634
 #define M_LOG10E 0.4342944819032518
@@ -330,6 +336,11 @@ struct BuiltInHeaders {
 }  // namespace
 
 const std::vector<BuiltInHeader>& built_in_headers() { return immortal<BuiltInHeaders>().all; }
+
+bool is_built_in_header(std::string_view name) {
+  return std::ranges::any_of(built_in_headers(),
+                             [&](const BuiltInHeader& header) { return header.name == name; });
+}
 
 bool is_implicitly_declared(std::string_view name) {
   const auto& headers = immortal<BuiltInHeaders>();

@@ -13,6 +13,7 @@ struct BuiltInHeader {
 };
 
 const std::vector<BuiltInHeader>& built_in_headers();
+bool is_built_in_header(std::string_view name);
 
 // The built-in header that includes all that nvcc makes visible unasked, such as INFINITY, INT_MAX and uint.
 inline constexpr std::string_view kImplicitHeader = "gpucore/implicit.cuh";

@@ -79,6 +79,8 @@ TEST(Images, PtxMayBeWrittenByHand) {
 
 TEST(Images, OtherFilesAreNamedForWhatTheyAre) {
   EXPECT_THAT(load_error(""), HasSubstr("it is empty"));
+  EXPECT_THAT(load_error(sample("sample.ptx") + ".entry saxpy() { ret; }"),
+              HasSubstr("two kernels named saxpy"));
   EXPECT_THAT(load_error(kSaxpy), HasSubstr("is CUDA source"));
   EXPECT_THAT(load_error(std::string("\1\2\3\0\4", 5)), HasSubstr("is not PTX, a cubin"));
   EXPECT_THAT(load_error(*read_file_start("/proc/self/exe", 4096)), HasSubstr("not a 64-bit cubin"));
