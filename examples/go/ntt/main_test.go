@@ -1,0 +1,39 @@
+package main
+
+import (
+	"slices"
+	"testing"
+
+	"example.com/gpucore/bindings/go/gpucore"
+	_ "example.com/gpucore/examples/go/internal/testdevice"
+)
+
+func TestPlainGoEvaluatesThePolynomial(t *testing.T) {
+	coefficients := []element{3, 1, modulus - 4, 1, 5, modulus - 1, 2, 6}
+	root := rootOfUnity(len(coefficients))
+	if root.power(len(coefficients)/2) != modulus-1 {
+		t.Fatalf("%d is not a primitive root", root)
+	}
+	values := slices.Clone(coefficients)
+	transformInGo(values)
+	for i, value := range values {
+		var want element
+		for degree, coefficient := range coefficients {
+			want = want.plus(coefficient.times(root.power(i * degree)))
+		}
+		if value != want {
+			t.Errorf("value %d is %d, want %d", i, value, want)
+		}
+	}
+}
+
+func TestDevicesAgreeWithPlainGo(t *testing.T) {
+	threeCPUs := []gpucore.Device{gpucore.CPUDevice, gpucore.CPUDevice + 1, gpucore.CPUDevice + 2}
+	for _, devices := range [][]gpucore.Device{{gpucore.DefaultDevice}, threeCPUs} {
+		for _, j := range []job{{1, 1, 1}, {5, 41, 2}, {sharedStages + 2, 7, 2}} {
+			if err := j.run(t.Context(), devices); err != nil {
+				t.Errorf("%+v on %v: %v", j, devices, err)
+			}
+		}
+	}
+}
