@@ -1,0 +1,170 @@
+package gpucore_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"time"
+
+	"example.com/gpucore/bindings/go/gpucore"
+)
+
+const scaleSource = `
+__global__ void scale(float* values, float gain, int n) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < n) values[i] *= gain;
+}`
+
+func check(err error) {
+	if err != nil {
+		log.Panic(err)
+	}
+}
+
+func try[T any](value T, err error) T {
+	check(err)
+	return value
+}
+
+func start() (*gpucore.Context, *gpucore.Stream) {
+	gpu := try(gpucore.Open(gpucore.DefaultDevice))
+	return gpu, try(gpu.NewStream(nil))
+}
+
+func Example() {
+	gpu := try(gpucore.Open(gpucore.DefaultDevice))
+	defer gpu.Close()
+	stream := try(gpu.NewStream(nil))
+	defer stream.Close()
+	scale := try(try(gpu.Compile(scaleSource, nil)).Kernel("scale"))
+
+	values := []float32{1, 2, 3}
+	onDevice := try(gpucore.Upload(stream, values))
+	defer onDevice.Close()
+	check(stream.Launch(scale, gpucore.ForElements(len(values), 256), onDevice, 0.5, len(values)))
+	check(gpucore.Download(stream, values, onDevice))
+	fmt.Println(values)
+	// Output: [0.5 1 1.5]
+}
+
+func ExampleError() {
+	gpu, stream := start()
+	scale := try(try(gpu.Compile(scaleSource, nil)).Kernel("scale"))
+
+	doubles := try(gpucore.Zeros[float64](stream, 8))
+	err := stream.Launch(scale, gpucore.ForElements(8, 256), doubles, 0.5, 8)
+	fmt.Println(errors.Is(err, gpucore.ErrArgument)) // true: the kernel takes a float*
+
+	var detail *gpucore.Error
+	fmt.Println(errors.As(err, &detail), detail.DriverCode)
+	// Output:
+	// true
+	// true 0
+}
+
+func ExampleReinterpret() {
+	_, stream := start()
+
+	type fieldElement struct{ limbs [4]uint64 }
+	elements := try(gpucore.Upload(stream, []fieldElement{{[4]uint64{1}}, {[4]uint64{2, 3}}}))
+	defer elements.Close()
+	second := try(elements.Range(1, 2))
+	limbs := make([]uint64, 4)
+	check(gpucore.Download(stream, limbs, try(gpucore.Reinterpret[uint64](second))))
+	fmt.Println(limbs) // [2 3 0 0]
+	// Output: [2 3 0 0]
+}
+
+func ExampleCopy() {
+	_, stream := start()
+
+	matrix := try(gpucore.View(gpucore.Host([]int32{1, 2, 3, 4, 5, 6}), 2, 3))
+	transposed := try(gpucore.EmptyArray[int32](stream, 3, 2))
+	defer transposed.Close()
+	check(gpucore.Copy(stream, transposed, try(matrix.Transpose())))
+
+	result := make([]int32, 6)
+	check(gpucore.Copy(stream, gpucore.Host(result), try(transposed.Reshape(-1))))
+	fmt.Println(result) // [1 4 2 5 3 6]
+	// Output: [1 4 2 5 3 6]
+}
+
+func ExampleRegister() {
+	gpu, stream := start()
+
+	input := []uint32{1, 2, 3, 4}
+	registration := try(gpucore.Register(gpu, input, gpucore.Portable))
+	defer registration.Close()
+	output := try(gpucore.AllocatePinned[uint32](gpu, 2, gpucore.Portable))
+	defer output.Close()
+	onDevice := try(gpucore.Empty[uint32](stream, 2))
+	defer onDevice.Close()
+
+	check(gpucore.CopyAsync(stream, onDevice, gpucore.Host(input[2:])))
+	check(gpucore.CopyAsync(stream, output, onDevice))
+	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+	defer cancel()
+	check(stream.Synchronize(ctx))
+	fmt.Println(output.Data()) // [3 4]
+	// Output: [3 4]
+}
+
+func ExampleStream_Capture() {
+	gpu, stream := start()
+	scale := try(try(gpu.Compile(scaleSource, nil)).Kernel("scale"))
+	values := try(gpucore.Upload(stream, []float32{1}))
+
+	graph := try(stream.Capture(func() error {
+		return stream.Launch(scale, gpucore.ForElements(1, 32), values, 2, 1)
+	}))
+	defer graph.Close()
+	check(stream.Replay(graph))
+	check(graph.SetArgs(0, values, 10, 1))
+	check(stream.Replay(graph))
+
+	result := make([]float32, 1)
+	check(gpucore.Download(stream, result, values))
+	fmt.Println(result)
+	// Output: [20]
+}
+
+func ExampleStream_AddCallback() {
+	_, stream := start()
+
+	done := make(chan error, 1)
+	check(stream.AddCallback(func(fault error) { done <- fault }))
+	fmt.Println(<-done)
+	// Output: <nil>
+}
+
+func ExampleContext_Load() {
+	gpu, stream := start()
+
+	// negatePTX is a []byte that go:embed fills.
+	negate := try(try(gpu.Load(negatePTX)).Kernel("negate"))
+	values := try(gpucore.Upload(stream, []int32{1, 2}))
+	check(stream.Launch(negate, gpucore.ForElements(2, 32), values, int32(2)))
+
+	result := make([]int32, 2)
+	check(gpucore.Download(stream, result, values))
+	fmt.Println(result)
+	// Output: [-1 -2]
+}
+
+func ExampleRunOnDevice() {
+	_, stream := start()
+	defer stream.Close()
+	values := try(gpucore.Zeros[float32](stream, 1024))
+	defer values.Close()
+	callOtherLibrary := func(stream uintptr, values gpucore.Address) error {
+		fmt.Println(try(values.Info()).Device == try(gpucore.CurrentDevice()))
+		return nil
+	}
+
+	check(gpucore.KeepAlive(stream, values))
+	check(gpucore.RunOnDevice(try(values.Device()), func() error {
+		return callOtherLibrary(try(stream.Native()), try(values.Native()))
+	}))
+	// Output: true
+}
