@@ -1,0 +1,120 @@
+"""Run your own CUDA kernels on your own data: checked, and close to the hardware's limit.
+
+ctx = gpucore.context()
+stream = ctx.stream()
+saxpy = ctx.compile(source).kernel("saxpy")
+x = stream.upload(np.arange(n, dtype=np.float32))
+y = stream.zeros(n, np.float32)
+stream.launch(saxpy, gpucore.LaunchConfig.for_elements(n, 256), y, x, 2.0, n)
+result = stream.download(y)
+"""
+
+import importlib
+from typing import TYPE_CHECKING
+
+from gpucore import _capi, _compiler, _process
+from gpucore._array import Address, Array
+from gpucore._compiler import (
+    CacheInfo,
+    CompileOptions,
+    Compiler,
+    CompilerStats,
+    Toolchain,
+    add_toolchain_root,
+    compile_program,
+    compile_program_file,
+    create_compiler,
+    toolchain,
+)
+from gpucore._context import Context, context
+from gpucore._device import Device, current_device, devices, on_device, set_current_device
+from gpucore._dtypes import bfloat16, from_bfloat16, to_bfloat16
+from gpucore._errors import (
+    ArgumentError,
+    ClosedError,
+    CompileError,
+    DeviceFaultError,
+    Error,
+    FileError,
+    OutOfMemoryError,
+    UnavailableError,
+    WaitTimeoutError,
+)
+from gpucore._memory import PointerInfo, Pool, PoolStats, Registration, pointer_info
+from gpucore._module import Kernel, Module, Program
+from gpucore._native import Handle, LaunchConfig
+from gpucore._partition import Partition
+from gpucore._process import CpuStats, LiveHandle, cpu_stats, live_handles, override_setting, shutdown
+from gpucore._sharing import from_dlpack
+from gpucore._stream import Event, Graph, Stream
+
+__version__ = _process.check_version(_capi.version())
+_compiler.add_interpreter_roots()
+
+# Names whose modules are imported at first use, so that programs that do without them start sooner.
+_LAZY: dict[str, str] = {}
+
+__all__ = [
+    "Address",
+    "ArgumentError",
+    "Array",
+    "CacheInfo",
+    "ClosedError",
+    "CompileError",
+    "CompileOptions",
+    "Compiler",
+    "CompilerStats",
+    "Context",
+    "CpuStats",
+    "Device",
+    "DeviceFaultError",
+    "Error",
+    "Event",
+    "FileError",
+    "Graph",
+    "Handle",
+    "Kernel",
+    "LaunchConfig",
+    "LiveHandle",
+    "Module",
+    "OutOfMemoryError",
+    "Partition",
+    "PointerInfo",
+    "Pool",
+    "PoolStats",
+    "Program",
+    "Registration",
+    "Stream",
+    "Toolchain",
+    "UnavailableError",
+    "WaitTimeoutError",
+    "add_toolchain_root",
+    "bfloat16",
+    "compile_program",
+    "compile_program_file",
+    "context",
+    "cpu_stats",
+    "create_compiler",
+    "current_device",
+    "devices",
+    "from_bfloat16",
+    "from_dlpack",
+    "live_handles",
+    "on_device",
+    "override_setting",
+    "pointer_info",
+    "set_current_device",
+    "shutdown",
+    "to_bfloat16",
+    "toolchain",
+]
+
+if not TYPE_CHECKING:  # A type checker would take every name for defined.
+
+    def __getattr__(name: str) -> object:
+        if name not in _LAZY:
+            raise AttributeError(f"module 'gpucore' has no attribute {name!r}")
+        return getattr(importlib.import_module(f"gpucore.{_LAZY[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]

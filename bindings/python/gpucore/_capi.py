@@ -1,0 +1,470 @@
+"""Generated from gpucore.h by generate_capi.py. Do not edit."""
+
+# fmt: off
+# ruff: noqa: E501
+import ctypes
+
+from gpucore import _ffi
+
+VERSION = 10000
+version = _ffi.Function("gpucore_version", ctypes.c_uint32, lambda: {})
+# gpucore_error is opaque.
+ERROR_ARGUMENT = 1
+ERROR_HANDLE = 2
+ERROR_COMPILE = 3
+ERROR_OUT_OF_MEMORY = 4
+ERROR_DEVICE_FAULT = 5
+ERROR_UNAVAILABLE = 6
+ERROR_TIMEOUT = 7
+ERROR_INTERRUPTED = 8
+ERROR_IO = 9
+ERROR_DRIVER = 10
+ERROR_INTERNAL = 11
+error_kind = _ffi.Function("gpucore_error_kind", ctypes.c_int32, lambda: {"error": ctypes.c_void_p})
+error_driver_code = _ffi.Function("gpucore_error_driver_code", ctypes.c_int32, lambda: {"error": ctypes.c_void_p})
+error_message = _ffi.Function("gpucore_error_message", ctypes.c_char_p, lambda: {"error": ctypes.c_void_p})
+error_release = _ffi.Function("gpucore_error_release", None, lambda: {"error": ctypes.c_void_p})
+# gpucore_context is a handle.
+# gpucore_stream is a handle.
+# gpucore_event is a handle.
+# gpucore_pool is a handle.
+# gpucore_buffer is a handle.
+# gpucore_pinned is a handle.
+# gpucore_registration is a handle.
+# gpucore_compiler is a handle.
+# gpucore_program is a handle.
+# gpucore_module is a handle.
+# gpucore_kernel is a handle.
+# gpucore_graph is a handle.
+# gpucore_partition is a handle.
+
+class LiveHandle(_ffi.Struct):
+    _fields_ = (
+        ("id", ctypes.c_uint64),
+        ("size", ctypes.c_uint64),
+        ("type", ctypes.c_char_p),
+    )
+
+handles_list = _ffi.Function("gpucore_handles_list", _ffi.ERROR, lambda: {"handles": ctypes.POINTER(LiveHandle), "capacity": ctypes.c_uint64, "count": ctypes.POINTER(ctypes.c_uint64)})
+InterruptCallback = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p)
+
+class WaitOptions(_ffi.Struct):
+    _fields_ = (
+        ("struct_size", ctypes.c_uint32),
+        ("timeout_ns", ctypes.c_uint64),
+        ("interrupted", InterruptCallback),
+        ("user_data", ctypes.c_void_p),
+    )
+
+StreamCallback = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p)
+ReleaseCallback = ctypes.CFUNCTYPE(None, ctypes.c_void_p)
+setting_set = _ffi.Function("gpucore_setting_set", _ffi.ERROR, lambda: {"name": ctypes.c_char_p, "value": ctypes.c_char_p})
+shutdown = _ffi.Function("gpucore_shutdown", _ffi.ERROR, lambda: {"wait": ctypes.POINTER(WaitOptions)})
+Device = ctypes.c_int32
+DEFAULT_DEVICE = -1
+NO_DEVICE = -2
+CPU_DEVICE = 65536
+
+class DeviceInfo(_ffi.Struct):
+    _fields_ = (
+        ("struct_size", ctypes.c_uint32),
+        ("device", Device),
+        ("index", ctypes.c_int32),
+        ("is_cpu", ctypes.c_int32),
+        ("sm_count", ctypes.c_int32),
+        ("architecture", ctypes.c_int32),
+        ("driver_version", ctypes.c_int32),
+        ("memory", ctypes.c_uint64),
+        ("name", ctypes.c_char * 256),
+        ("uuid", ctypes.c_char * 48),
+    )
+
+device_count = _ffi.Function("gpucore_device_count", _ffi.ERROR, lambda: {"count": ctypes.POINTER(ctypes.c_int32)})
+device_find = _ffi.Function("gpucore_device_find", _ffi.ERROR, lambda: {"name": ctypes.c_char_p, "device": ctypes.POINTER(Device)})
+device_get_info = _ffi.Function("gpucore_device_get_info", _ffi.ERROR, lambda: {"device": Device, "info": ctypes.POINTER(DeviceInfo)})
+device_get_attribute = _ffi.Function("gpucore_device_get_attribute", _ffi.ERROR, lambda: {"device": Device, "attribute": ctypes.c_int32, "value": ctypes.POINTER(ctypes.c_int32)})
+device_find_attribute = _ffi.Function("gpucore_device_find_attribute", _ffi.ERROR, lambda: {"name": ctypes.c_char_p, "attribute": ctypes.POINTER(ctypes.c_int32)})
+
+class CpuStats(_ffi.Struct):
+    _fields_ = (
+        ("struct_size", ctypes.c_uint32),
+        ("calls", ctypes.c_uint64),
+        ("injected_failures", ctypes.c_uint64),
+        ("launches", ctypes.c_uint64),
+        ("live_objects", ctypes.c_uint64),
+    )
+
+cpu_get_stats = _ffi.Function("gpucore_cpu_get_stats", _ffi.ERROR, lambda: {"stats": ctypes.POINTER(CpuStats)})
+
+class ContextInfo(_ffi.Struct):
+    _fields_ = (
+        ("struct_size", ctypes.c_uint32),
+        ("device", Device),
+        ("native", ctypes.c_uint64),
+        ("staging_memory", ctypes.c_uint64),
+    )
+
+context_open = _ffi.Function("gpucore_context_open", _ffi.ERROR, lambda: {"device": Device, "context": ctypes.POINTER(_ffi.HandleId)})
+context_release = _ffi.Function("gpucore_context_release", _ffi.ERROR, lambda: {"context": _ffi.HandleId})
+context_get_info = _ffi.Function("gpucore_context_get_info", _ffi.ERROR, lambda: {"context": _ffi.HandleId, "info": ctypes.POINTER(ContextInfo)})
+context_get_free_memory = _ffi.Function("gpucore_context_get_free_memory", _ffi.ERROR, lambda: {"context": _ffi.HandleId, "bytes": ctypes.POINTER(ctypes.c_uint64)})
+context_get_stream = _ffi.Function("gpucore_context_get_stream", _ffi.ERROR, lambda: {"context": _ffi.HandleId, "stream": ctypes.POINTER(_ffi.HandleId)})
+context_get_pool = _ffi.Function("gpucore_context_get_pool", _ffi.ERROR, lambda: {"context": _ffi.HandleId, "pool": ctypes.POINTER(_ffi.HandleId)})
+context_get_pinned_pool = _ffi.Function("gpucore_context_get_pinned_pool", _ffi.ERROR, lambda: {"context": _ffi.HandleId, "pool": ctypes.POINTER(_ffi.HandleId)})
+context_get_compiler = _ffi.Function("gpucore_context_get_compiler", _ffi.ERROR, lambda: {"context": _ffi.HandleId, "compiler": ctypes.POINTER(_ffi.HandleId)})
+context_check = _ffi.Function("gpucore_context_check", _ffi.ERROR, lambda: {"context": _ffi.HandleId})
+context_synchronize = _ffi.Function("gpucore_context_synchronize", _ffi.ERROR, lambda: {"context": _ffi.HandleId, "wait": ctypes.POINTER(WaitOptions)})
+context_can_access_peer = _ffi.Function("gpucore_context_can_access_peer", _ffi.ERROR, lambda: {"context": _ffi.HandleId, "peer": _ffi.HandleId, "can_access": ctypes.POINTER(ctypes.c_int32)})
+context_enable_peer_access = _ffi.Function("gpucore_context_enable_peer_access", _ffi.ERROR, lambda: {"context": _ffi.HandleId, "peer": _ffi.HandleId})
+thread_get_device = _ffi.Function("gpucore_thread_get_device", _ffi.ERROR, lambda: {"device": ctypes.POINTER(Device)})
+thread_set_device = _ffi.Function("gpucore_thread_set_device", _ffi.ERROR, lambda: {"device": Device})
+thread_push_device = _ffi.Function("gpucore_thread_push_device", _ffi.ERROR, lambda: {"device": Device})
+thread_pop_device = _ffi.Function("gpucore_thread_pop_device", _ffi.ERROR, lambda: {})
+PARTITION_SMS = 0
+PARTITION_PERCENT = 1
+PARTITION_REST = 2
+
+class PartitionRequest(_ffi.Struct):
+    _fields_ = (
+        ("kind", ctypes.c_int32),
+        ("amount", ctypes.c_double),
+    )
+
+
+class PartitionInfo(_ffi.Struct):
+    _fields_ = (
+        ("struct_size", ctypes.c_uint32),
+        ("sm_count", ctypes.c_uint32),
+        ("native", ctypes.c_uint64),
+    )
+
+partition_create = _ffi.Function("gpucore_partition_create", _ffi.ERROR, lambda: {"context": _ffi.HandleId, "requests": ctypes.POINTER(PartitionRequest), "count": ctypes.c_uint64, "partitions": ctypes.POINTER(_ffi.HandleId)})
+partition_release = _ffi.Function("gpucore_partition_release", _ffi.ERROR, lambda: {"partition": _ffi.HandleId})
+partition_get_info = _ffi.Function("gpucore_partition_get_info", _ffi.ERROR, lambda: {"partition": _ffi.HandleId, "info": ctypes.POINTER(PartitionInfo)})
+
+class StreamOptions(_ffi.Struct):
+    _fields_ = (
+        ("struct_size", ctypes.c_uint32),
+        ("priority", ctypes.c_int32),
+        ("partition", ctypes.c_uint64),
+    )
+
+
+class StreamInfo(_ffi.Struct):
+    _fields_ = (
+        ("struct_size", ctypes.c_uint32),
+        ("device", Device),
+        ("priority", ctypes.c_int32),
+        ("sm_count", ctypes.c_uint32),
+        ("is_capturing", ctypes.c_int32),
+    )
+
+stream_create = _ffi.Function("gpucore_stream_create", _ffi.ERROR, lambda: {"context": _ffi.HandleId, "options": ctypes.POINTER(StreamOptions), "stream": ctypes.POINTER(_ffi.HandleId)})
+stream_adopt = _ffi.Function("gpucore_stream_adopt", _ffi.ERROR, lambda: {"context": _ffi.HandleId, "native": ctypes.c_uint64, "release": ReleaseCallback, "user_data": ctypes.c_void_p, "stream": ctypes.POINTER(_ffi.HandleId)})
+stream_release = _ffi.Function("gpucore_stream_release", _ffi.ERROR, lambda: {"stream": _ffi.HandleId})
+stream_get_info = _ffi.Function("gpucore_stream_get_info", _ffi.ERROR, lambda: {"stream": _ffi.HandleId, "info": ctypes.POINTER(StreamInfo)})
+stream_get_native = _ffi.Function("gpucore_stream_get_native", _ffi.ERROR, lambda: {"stream": _ffi.HandleId, "native": ctypes.POINTER(ctypes.c_uint64)})
+stream_query = _ffi.Function("gpucore_stream_query", _ffi.ERROR, lambda: {"stream": _ffi.HandleId, "is_done": ctypes.POINTER(ctypes.c_int32)})
+stream_synchronize = _ffi.Function("gpucore_stream_synchronize", _ffi.ERROR, lambda: {"stream": _ffi.HandleId, "wait": ctypes.POINTER(WaitOptions)})
+stream_add_callback = _ffi.Function("gpucore_stream_add_callback", _ffi.ERROR, lambda: {"stream": _ffi.HandleId, "callback": StreamCallback, "user_data": ctypes.c_void_p})
+EVENT_TIMING = 1
+stream_record = _ffi.Function("gpucore_stream_record", _ffi.ERROR, lambda: {"stream": _ffi.HandleId, "flags": ctypes.c_uint32, "event": ctypes.POINTER(_ffi.HandleId)})
+stream_wait_event = _ffi.Function("gpucore_stream_wait_event", _ffi.ERROR, lambda: {"stream": _ffi.HandleId, "event": _ffi.HandleId})
+stream_wait_stream = _ffi.Function("gpucore_stream_wait_stream", _ffi.ERROR, lambda: {"stream": _ffi.HandleId, "other": _ffi.HandleId})
+event_release = _ffi.Function("gpucore_event_release", _ffi.ERROR, lambda: {"event": _ffi.HandleId})
+event_query = _ffi.Function("gpucore_event_query", _ffi.ERROR, lambda: {"event": _ffi.HandleId, "is_done": ctypes.POINTER(ctypes.c_int32)})
+event_synchronize = _ffi.Function("gpucore_event_synchronize", _ffi.ERROR, lambda: {"event": _ffi.HandleId, "wait": ctypes.POINTER(WaitOptions)})
+event_elapsed_ms = _ffi.Function("gpucore_event_elapsed_ms", _ffi.ERROR, lambda: {"start": _ffi.HandleId, "end": _ffi.HandleId, "wait": ctypes.POINTER(WaitOptions), "milliseconds": ctypes.POINTER(ctypes.c_double)})
+event_get_native = _ffi.Function("gpucore_event_get_native", _ffi.ERROR, lambda: {"event": _ffi.HandleId, "native": ctypes.POINTER(ctypes.c_uint64)})
+UNLIMITED = 2**64 - 1
+
+class PoolOptions(_ffi.Struct):
+    _fields_ = (
+        ("struct_size", ctypes.c_uint32),
+        ("limit", ctypes.c_uint64),
+    )
+
+
+class PoolStats(_ffi.Struct):
+    _fields_ = (
+        ("struct_size", ctypes.c_uint32),
+        ("used", ctypes.c_uint64),
+        ("cached", ctypes.c_uint64),
+        ("reserved", ctypes.c_uint64),
+        ("peak_used", ctypes.c_uint64),
+        ("peak_reserved", ctypes.c_uint64),
+        ("limit", ctypes.c_uint64),
+        ("release_threshold", ctypes.c_uint64),
+    )
+
+pool_create = _ffi.Function("gpucore_pool_create", _ffi.ERROR, lambda: {"context": _ffi.HandleId, "options": ctypes.POINTER(PoolOptions), "pool": ctypes.POINTER(_ffi.HandleId)})
+pool_release = _ffi.Function("gpucore_pool_release", _ffi.ERROR, lambda: {"pool": _ffi.HandleId})
+pool_get_stats = _ffi.Function("gpucore_pool_get_stats", _ffi.ERROR, lambda: {"pool": _ffi.HandleId, "stats": ctypes.POINTER(PoolStats)})
+pool_set_limit = _ffi.Function("gpucore_pool_set_limit", _ffi.ERROR, lambda: {"pool": _ffi.HandleId, "bytes": ctypes.c_uint64})
+pool_set_release_threshold = _ffi.Function("gpucore_pool_set_release_threshold", _ffi.ERROR, lambda: {"pool": _ffi.HandleId, "bytes": ctypes.c_uint64})
+pool_trim = _ffi.Function("gpucore_pool_trim", _ffi.ERROR, lambda: {"pool": _ffi.HandleId, "keep": ctypes.c_uint64, "wait": ctypes.POINTER(WaitOptions)})
+pool_get_native = _ffi.Function("gpucore_pool_get_native", _ffi.ERROR, lambda: {"pool": _ffi.HandleId, "native": ctypes.POINTER(ctypes.c_uint64)})
+MEMORY_PORTABLE = 1
+MEMORY_MAPPED = 2
+MEMORY_WRITE_COMBINED = 4
+MEMORY_READ_ONLY = 8
+MEMORY_ZEROED = 16
+
+class AllocateOptions(_ffi.Struct):
+    _fields_ = (
+        ("struct_size", ctypes.c_uint32),
+        ("flags", ctypes.c_uint32),
+        ("pool", ctypes.c_uint64),
+        ("wait", ctypes.POINTER(WaitOptions)),
+    )
+
+
+class AdoptOptions(_ffi.Struct):
+    _fields_ = (
+        ("struct_size", ctypes.c_uint32),
+        ("flags", ctypes.c_uint32),
+        ("release", ReleaseCallback),
+        ("user_data", ctypes.c_void_p),
+    )
+
+
+class BufferInfo(_ffi.Struct):
+    _fields_ = (
+        ("struct_size", ctypes.c_uint32),
+        ("device", Device),
+        ("flags", ctypes.c_uint32),
+        ("address", ctypes.c_uint64),
+        ("size", ctypes.c_uint64),
+    )
+
+stream_allocate = _ffi.Function("gpucore_stream_allocate", _ffi.ERROR, lambda: {"stream": _ffi.HandleId, "size": ctypes.c_uint64, "options": ctypes.POINTER(AllocateOptions), "buffer": ctypes.POINTER(_ffi.HandleId)})
+buffer_adopt = _ffi.Function("gpucore_buffer_adopt", _ffi.ERROR, lambda: {"context": _ffi.HandleId, "address": ctypes.c_uint64, "size": ctypes.c_uint64, "options": ctypes.POINTER(AdoptOptions), "buffer": ctypes.POINTER(_ffi.HandleId)})
+buffer_release = _ffi.Function("gpucore_buffer_release", _ffi.ERROR, lambda: {"buffer": _ffi.HandleId})
+buffer_get_info = _ffi.Function("gpucore_buffer_get_info", _ffi.ERROR, lambda: {"buffer": _ffi.HandleId, "info": ctypes.POINTER(BufferInfo)})
+UNKNOWN_STREAM = 2**64 - 1
+buffer_share = _ffi.Function("gpucore_buffer_share", _ffi.ERROR, lambda: {"buffer": _ffi.HandleId, "consumer": ctypes.c_uint64})
+pinned_allocate = _ffi.Function("gpucore_pinned_allocate", _ffi.ERROR, lambda: {"context": _ffi.HandleId, "size": ctypes.c_uint64, "flags": ctypes.c_uint32, "wait": ctypes.POINTER(WaitOptions), "pinned": ctypes.POINTER(_ffi.HandleId), "data": ctypes.POINTER(ctypes.c_void_p)})
+pinned_release = _ffi.Function("gpucore_pinned_release", _ffi.ERROR, lambda: {"pinned": _ffi.HandleId})
+registration_create = _ffi.Function("gpucore_registration_create", _ffi.ERROR, lambda: {"context": _ffi.HandleId, "data": ctypes.c_void_p, "size": ctypes.c_uint64, "flags": ctypes.c_uint32, "registration": ctypes.POINTER(_ffi.HandleId)})
+registration_release = _ffi.Function("gpucore_registration_release", _ffi.ERROR, lambda: {"registration": _ffi.HandleId, "wait": ctypes.POINTER(WaitOptions)})
+registration_release_async = _ffi.Function("gpucore_registration_release_async", _ffi.ERROR, lambda: {"registration": _ffi.HandleId, "released": ReleaseCallback, "user_data": ctypes.c_void_p})
+POINTER_ORDINARY = 0
+POINTER_DEVICE = 1
+POINTER_PINNED = 2
+POINTER_REGISTERED = 3
+POINTER_MANAGED = 4
+
+class PointerInfo(_ffi.Struct):
+    _fields_ = (
+        ("struct_size", ctypes.c_uint32),
+        ("kind", ctypes.c_int32),
+        ("device", Device),
+        ("flags", ctypes.c_uint32),
+    )
+
+pointer_get_info = _ffi.Function("gpucore_pointer_get_info", _ffi.ERROR, lambda: {"address": ctypes.c_uint64, "info": ctypes.POINTER(PointerInfo)})
+stream_keep_alive = _ffi.Function("gpucore_stream_keep_alive", _ffi.ERROR, lambda: {"stream": _ffi.HandleId, "buffer": _ffi.HandleId})
+stream_keep_alive_host = _ffi.Function("gpucore_stream_keep_alive_host", _ffi.ERROR, lambda: {"stream": _ffi.HandleId, "data": ctypes.c_void_p})
+stream_upload = _ffi.Function("gpucore_stream_upload", _ffi.ERROR, lambda: {"stream": _ffi.HandleId, "destination": _ffi.HandleId, "offset": ctypes.c_uint64, "source": ctypes.c_void_p, "size": ctypes.c_uint64, "wait": ctypes.POINTER(WaitOptions)})
+stream_download = _ffi.Function("gpucore_stream_download", _ffi.ERROR, lambda: {"stream": _ffi.HandleId, "destination": ctypes.c_void_p, "source": _ffi.HandleId, "offset": ctypes.c_uint64, "size": ctypes.c_uint64, "wait": ctypes.POINTER(WaitOptions)})
+stream_upload_async = _ffi.Function("gpucore_stream_upload_async", _ffi.ERROR, lambda: {"stream": _ffi.HandleId, "destination": _ffi.HandleId, "offset": ctypes.c_uint64, "source": ctypes.c_void_p, "size": ctypes.c_uint64})
+stream_download_async = _ffi.Function("gpucore_stream_download_async", _ffi.ERROR, lambda: {"stream": _ffi.HandleId, "destination": ctypes.c_void_p, "source": _ffi.HandleId, "offset": ctypes.c_uint64, "size": ctypes.c_uint64})
+stream_copy_buffer = _ffi.Function("gpucore_stream_copy_buffer", _ffi.ERROR, lambda: {"stream": _ffi.HandleId, "destination": _ffi.HandleId, "destination_offset": ctypes.c_uint64, "source": _ffi.HandleId, "source_offset": ctypes.c_uint64, "size": ctypes.c_uint64})
+stream_fill_buffer = _ffi.Function("gpucore_stream_fill_buffer", _ffi.ERROR, lambda: {"stream": _ffi.HandleId, "destination": _ffi.HandleId, "offset": ctypes.c_uint64, "size": ctypes.c_uint64, "pattern": ctypes.c_void_p, "pattern_size": ctypes.c_uint32})
+KIND_UNTYPED = 0
+KIND_BOOL = 1
+KIND_INT = 2
+KIND_UINT = 3
+KIND_FLOAT = 4
+KIND_BFLOAT = 5
+KIND_COMPLEX = 6
+KIND_STRUCT = 7
+
+class Type(_ffi.Struct):
+    _fields_ = (
+        ("kind", ctypes.c_uint16),
+        ("alignment", ctypes.c_uint16),
+        ("size", ctypes.c_uint32),
+    )
+
+MAX_RANK = 64
+
+class Array(_ffi.Struct):
+    _fields_ = (
+        ("buffer", ctypes.c_uint64),
+        ("host", ctypes.c_void_p),
+        ("offset", ctypes.c_int64),
+        ("type", Type),
+        ("flags", ctypes.c_uint32),
+        ("rank", ctypes.c_uint32),
+        ("shape", ctypes.c_int64 * MAX_RANK),
+        ("strides", ctypes.c_int64 * MAX_RANK),
+    )
+
+array_init = _ffi.Function("gpucore_array_init", _ffi.ERROR, lambda: {"array": ctypes.POINTER(Array), "type": Type, "shape": ctypes.POINTER(ctypes.c_int64), "rank": ctypes.c_uint32, "size": ctypes.POINTER(ctypes.c_uint64)})
+array_slice = _ffi.Function("gpucore_array_slice", _ffi.ERROR, lambda: {"array": ctypes.POINTER(Array), "axis": ctypes.c_uint32, "start": ctypes.c_int64, "count": ctypes.c_int64, "step": ctypes.c_int64})
+array_select = _ffi.Function("gpucore_array_select", _ffi.ERROR, lambda: {"array": ctypes.POINTER(Array), "axis": ctypes.c_uint32, "index": ctypes.c_int64})
+array_transpose = _ffi.Function("gpucore_array_transpose", _ffi.ERROR, lambda: {"array": ctypes.POINTER(Array), "axes": ctypes.POINTER(ctypes.c_uint32), "count": ctypes.c_uint32})
+array_reshape = _ffi.Function("gpucore_array_reshape", _ffi.ERROR, lambda: {"array": ctypes.POINTER(Array), "shape": ctypes.POINTER(ctypes.c_int64), "rank": ctypes.c_uint32})
+array_broadcast = _ffi.Function("gpucore_array_broadcast", _ffi.ERROR, lambda: {"array": ctypes.POINTER(Array), "shape": ctypes.POINTER(ctypes.c_int64), "rank": ctypes.c_uint32})
+array_reinterpret = _ffi.Function("gpucore_array_reinterpret", _ffi.ERROR, lambda: {"array": ctypes.POINTER(Array), "type": Type})
+stream_copy = _ffi.Function("gpucore_stream_copy", _ffi.ERROR, lambda: {"stream": _ffi.HandleId, "destination": ctypes.POINTER(Array), "source": ctypes.POINTER(Array), "wait": ctypes.POINTER(WaitOptions)})
+stream_copy_async = _ffi.Function("gpucore_stream_copy_async", _ffi.ERROR, lambda: {"stream": _ffi.HandleId, "destination": ctypes.POINTER(Array), "source": ctypes.POINTER(Array)})
+stream_copy_many = _ffi.Function("gpucore_stream_copy_many", _ffi.ERROR, lambda: {"stream": _ffi.HandleId, "destinations": ctypes.POINTER(ctypes.POINTER(Array)), "sources": ctypes.POINTER(ctypes.POINTER(Array)), "count": ctypes.c_uint64})
+stream_fill = _ffi.Function("gpucore_stream_fill", _ffi.ERROR, lambda: {"stream": _ffi.HandleId, "destination": ctypes.POINTER(Array), "value": ctypes.c_void_p})
+DLPACK_UNVERSIONED = 1
+array_to_dlpack = _ffi.Function("gpucore_array_to_dlpack", _ffi.ERROR, lambda: {"array": ctypes.POINTER(Array), "consumer": ctypes.c_uint64, "flags": ctypes.c_uint32, "tensor": ctypes.POINTER(ctypes.c_void_p)})
+array_from_dlpack = _ffi.Function("gpucore_array_from_dlpack", _ffi.ERROR, lambda: {"context": _ffi.HandleId, "tensor": ctypes.c_void_p, "flags": ctypes.c_uint32, "array": ctypes.POINTER(Array)})
+
+class Header(_ffi.Struct):
+    _fields_ = (
+        ("name", ctypes.c_char_p),
+        ("text", ctypes.c_char_p),
+        ("size", ctypes.c_uint64),
+    )
+
+
+class CompileOptions(_ffi.Struct):
+    _fields_ = (
+        ("struct_size", ctypes.c_uint32),
+        ("compiler", ctypes.c_uint64),
+        ("name", ctypes.c_char_p),
+        ("source_size", ctypes.c_uint64),
+        ("options", ctypes.POINTER(ctypes.c_char_p)),
+        ("option_count", ctypes.c_uint64),
+        ("macros", ctypes.POINTER(ctypes.c_char_p)),
+        ("macro_count", ctypes.c_uint64),
+        ("include_dirs", ctypes.POINTER(ctypes.c_char_p)),
+        ("include_dir_count", ctypes.c_uint64),
+        ("headers", ctypes.POINTER(Header)),
+        ("header_count", ctypes.c_uint64),
+        ("kernels", ctypes.POINTER(ctypes.c_char_p)),
+        ("kernel_count", ctypes.c_uint64),
+    )
+
+
+class CompilerOptions(_ffi.Struct):
+    _fields_ = (
+        ("struct_size", ctypes.c_uint32),
+        ("no_disk_cache", ctypes.c_int32),
+        ("cache_dir", ctypes.c_char_p),
+        ("disk_limit", ctypes.c_uint64),
+        ("memory_limit", ctypes.c_uint64),
+    )
+
+
+class CompilerStats(_ffi.Struct):
+    _fields_ = (
+        ("struct_size", ctypes.c_uint32),
+        ("hits", ctypes.c_uint64),
+        ("disk_hits", ctypes.c_uint64),
+        ("misses", ctypes.c_uint64),
+    )
+
+
+class CacheInfo(_ffi.Struct):
+    _fields_ = (
+        ("struct_size", ctypes.c_uint32),
+        ("entries", ctypes.c_uint64),
+        ("size", ctypes.c_uint64),
+        ("limit", ctypes.c_uint64),
+        ("dir", ctypes.c_char * 4096),
+        ("problem", ctypes.c_char * 1024),
+    )
+
+
+class ToolchainInfo(_ffi.Struct):
+    _fields_ = (
+        ("struct_size", ctypes.c_uint32),
+        ("nvrtc_version", ctypes.c_int32),
+        ("nvrtc_path", ctypes.c_char * 4096),
+        ("include_dir", ctypes.c_char * 4096),
+        ("problem", ctypes.c_char * 4096),
+    )
+
+compiler_create = _ffi.Function("gpucore_compiler_create", _ffi.ERROR, lambda: {"options": ctypes.POINTER(CompilerOptions), "compiler": ctypes.POINTER(_ffi.HandleId)})
+compiler_release = _ffi.Function("gpucore_compiler_release", _ffi.ERROR, lambda: {"compiler": _ffi.HandleId})
+compiler_get_stats = _ffi.Function("gpucore_compiler_get_stats", _ffi.ERROR, lambda: {"compiler": _ffi.HandleId, "stats": ctypes.POINTER(CompilerStats)})
+compiler_get_cache_info = _ffi.Function("gpucore_compiler_get_cache_info", _ffi.ERROR, lambda: {"compiler": _ffi.HandleId, "info": ctypes.POINTER(CacheInfo)})
+compiler_clear_cache = _ffi.Function("gpucore_compiler_clear_cache", _ffi.ERROR, lambda: {"compiler": _ffi.HandleId})
+toolchain_get_info = _ffi.Function("gpucore_toolchain_get_info", _ffi.ERROR, lambda: {"info": ctypes.POINTER(ToolchainInfo)})
+toolchain_add_root = _ffi.Function("gpucore_toolchain_add_root", _ffi.ERROR, lambda: {"dir": ctypes.c_char_p})
+
+class ProgramInfo(_ffi.Struct):
+    _fields_ = (
+        ("struct_size", ctypes.c_uint32),
+        ("kernel_count", ctypes.c_uint32),
+        ("log", ctypes.c_char_p),
+    )
+
+program_compile = _ffi.Function("gpucore_program_compile", _ffi.ERROR, lambda: {"source": ctypes.c_char_p, "architecture": ctypes.c_char_p, "options": ctypes.POINTER(CompileOptions), "program": ctypes.POINTER(_ffi.HandleId)})
+program_compile_file = _ffi.Function("gpucore_program_compile_file", _ffi.ERROR, lambda: {"path": ctypes.c_char_p, "architecture": ctypes.c_char_p, "options": ctypes.POINTER(CompileOptions), "program": ctypes.POINTER(_ffi.HandleId)})
+program_release = _ffi.Function("gpucore_program_release", _ffi.ERROR, lambda: {"program": _ffi.HandleId})
+program_get_info = _ffi.Function("gpucore_program_get_info", _ffi.ERROR, lambda: {"program": _ffi.HandleId, "info": ctypes.POINTER(ProgramInfo)})
+program_describe_kernel = _ffi.Function("gpucore_program_describe_kernel", _ffi.ERROR, lambda: {"program": _ffi.HandleId, "index": ctypes.c_uint32, "name": ctypes.POINTER(ctypes.c_char_p), "signature": ctypes.POINTER(ctypes.c_char_p)})
+program_serialize = _ffi.Function("gpucore_program_serialize", _ffi.ERROR, lambda: {"program": _ffi.HandleId, "bytes": ctypes.POINTER(ctypes.c_void_p), "size": ctypes.POINTER(ctypes.c_uint64)})
+program_save = _ffi.Function("gpucore_program_save", _ffi.ERROR, lambda: {"program": _ffi.HandleId, "path": ctypes.c_char_p})
+module_compile = _ffi.Function("gpucore_module_compile", _ffi.ERROR, lambda: {"context": _ffi.HandleId, "source": ctypes.c_char_p, "options": ctypes.POINTER(CompileOptions), "module": ctypes.POINTER(_ffi.HandleId)})
+module_compile_file = _ffi.Function("gpucore_module_compile_file", _ffi.ERROR, lambda: {"context": _ffi.HandleId, "path": ctypes.c_char_p, "options": ctypes.POINTER(CompileOptions), "module": ctypes.POINTER(_ffi.HandleId)})
+module_load = _ffi.Function("gpucore_module_load", _ffi.ERROR, lambda: {"context": _ffi.HandleId, "image": ctypes.c_void_p, "size": ctypes.c_uint64, "module": ctypes.POINTER(_ffi.HandleId)})
+module_load_file = _ffi.Function("gpucore_module_load_file", _ffi.ERROR, lambda: {"context": _ffi.HandleId, "path": ctypes.c_char_p, "module": ctypes.POINTER(_ffi.HandleId)})
+module_release = _ffi.Function("gpucore_module_release", _ffi.ERROR, lambda: {"module": _ffi.HandleId})
+module_get_program = _ffi.Function("gpucore_module_get_program", _ffi.ERROR, lambda: {"module": _ffi.HandleId, "program": ctypes.POINTER(_ffi.HandleId)})
+module_get_kernel = _ffi.Function("gpucore_module_get_kernel", _ffi.ERROR, lambda: {"module": _ffi.HandleId, "name": ctypes.c_char_p, "kernel": ctypes.POINTER(_ffi.HandleId)})
+module_get_variable = _ffi.Function("gpucore_module_get_variable", _ffi.ERROR, lambda: {"module": _ffi.HandleId, "name": ctypes.c_char_p, "buffer": ctypes.POINTER(_ffi.HandleId)})
+
+class KernelInfo(_ffi.Struct):
+    _fields_ = (
+        ("struct_size", ctypes.c_uint32),
+        ("parameter_count", ctypes.c_uint32),
+        ("registers", ctypes.c_uint32),
+        ("max_block_threads", ctypes.c_uint32),
+        ("static_shared_bytes", ctypes.c_uint64),
+        ("max_dynamic_shared_bytes", ctypes.c_uint64),
+        ("local_bytes", ctypes.c_uint64),
+        ("name", ctypes.c_char_p),
+        ("signature", ctypes.c_char_p),
+    )
+
+kernel_release = _ffi.Function("gpucore_kernel_release", _ffi.ERROR, lambda: {"kernel": _ffi.HandleId})
+kernel_get_info = _ffi.Function("gpucore_kernel_get_info", _ffi.ERROR, lambda: {"kernel": _ffi.HandleId, "info": ctypes.POINTER(KernelInfo)})
+kernel_get_occupancy = _ffi.Function("gpucore_kernel_get_occupancy", _ffi.ERROR, lambda: {"kernel": _ffi.HandleId, "block_threads": ctypes.c_uint64, "shared_bytes": ctypes.c_uint64, "blocks_per_sm": ctypes.POINTER(ctypes.c_uint32)})
+kernel_suggest_block_size = _ffi.Function("gpucore_kernel_suggest_block_size", _ffi.ERROR, lambda: {"kernel": _ffi.HandleId, "shared_bytes": ctypes.c_uint64, "block_threads": ctypes.POINTER(ctypes.c_uint32)})
+LAUNCH_COOPERATIVE = 1
+
+class LaunchConfig(_ffi.Struct):
+    _fields_ = (
+        ("struct_size", ctypes.c_uint32),
+        ("flags", ctypes.c_uint32),
+        ("grid", ctypes.c_uint64 * 3),
+        ("block", ctypes.c_uint64 * 3),
+        ("cluster", ctypes.c_uint64 * 3),
+        ("shared_bytes", ctypes.c_uint64),
+    )
+
+launch_config_for_elements = _ffi.Function("gpucore_launch_config_for_elements", _ffi.ERROR, lambda: {"count": ctypes.c_uint64, "block": ctypes.c_uint64, "config": ctypes.POINTER(LaunchConfig)})
+ARG_INT = 1
+ARG_UINT = 2
+ARG_REAL = 3
+ARG_VALUE = 4
+ARG_BUFFER = 5
+ARG_ARRAY = 6
+ARG_ADDRESS = 7
+
+class Arg(_ffi.Struct):
+    _fields_ = (
+        ("kind", ctypes.c_uint32),
+        ("flags", ctypes.c_uint32),
+        ("type", Type),
+        ("value", ctypes.c_uint64),
+        ("offset", ctypes.c_uint64),
+        ("data", ctypes.c_void_p),
+    )
+
+stream_launch = _ffi.Function("gpucore_stream_launch", _ffi.ERROR, lambda: {"stream": _ffi.HandleId, "kernel": _ffi.HandleId, "config": ctypes.POINTER(LaunchConfig), "args": ctypes.POINTER(Arg), "arg_count": ctypes.c_uint64})
+stream_begin_capture = _ffi.Function("gpucore_stream_begin_capture", _ffi.ERROR, lambda: {"stream": _ffi.HandleId})
+stream_end_capture = _ffi.Function("gpucore_stream_end_capture", _ffi.ERROR, lambda: {"stream": _ffi.HandleId, "graph": ctypes.POINTER(_ffi.HandleId)})
+stream_replay = _ffi.Function("gpucore_stream_replay", _ffi.ERROR, lambda: {"stream": _ffi.HandleId, "graph": _ffi.HandleId})
+graph_release = _ffi.Function("gpucore_graph_release", _ffi.ERROR, lambda: {"graph": _ffi.HandleId})
+graph_get_launch_count = _ffi.Function("gpucore_graph_get_launch_count", _ffi.ERROR, lambda: {"graph": _ffi.HandleId, "count": ctypes.POINTER(ctypes.c_uint64)})
+graph_set_args = _ffi.Function("gpucore_graph_set_args", _ffi.ERROR, lambda: {"graph": _ffi.HandleId, "launch": ctypes.c_uint64, "args": ctypes.POINTER(Arg), "arg_count": ctypes.c_uint64})

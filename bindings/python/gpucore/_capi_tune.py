@@ -1,0 +1,173 @@
+"""Generated from tune.h by generate_capi.py. Do not edit."""
+
+# fmt: off
+# ruff: noqa: E501
+import ctypes
+
+from gpucore import _ffi
+from gpucore._capi import Arg as Arg
+from gpucore._capi import Array as Array
+from gpucore._capi import CompileOptions as CompileOptions
+from gpucore._capi import Device as Device
+from gpucore._capi import LaunchConfig as LaunchConfig
+from gpucore._capi import PartitionRequest as PartitionRequest
+from gpucore._capi import WaitOptions as WaitOptions
+
+# gpucore_meter is a handle.
+# gpucore_tuning is a handle.
+ENERGY_COUNTER = 1
+ENERGY_SAMPLED = 2
+
+class Energy(_ffi.Struct):
+    _fields_ = (
+        ("struct_size", ctypes.c_uint32),
+        ("method", ctypes.c_int32),
+        ("seconds", ctypes.c_double),
+        ("joules", ctypes.c_double),
+        ("watts", ctypes.c_double),
+        ("updates", ctypes.c_uint64),
+    )
+
+meter_start = _ffi.Function("gpucore_meter_start", _ffi.ERROR, lambda: {"device": Device, "wait": ctypes.POINTER(WaitOptions), "meter": ctypes.POINTER(_ffi.HandleId)})
+meter_read = _ffi.Function("gpucore_meter_read", _ffi.ERROR, lambda: {"meter": _ffi.HandleId, "wait": ctypes.POINTER(WaitOptions), "energy": ctypes.POINTER(Energy)})
+meter_release = _ffi.Function("gpucore_meter_release", _ffi.ERROR, lambda: {"meter": _ffi.HandleId})
+PARAMETER_MACRO = 1
+
+class TuneParameter(_ffi.Struct):
+    _fields_ = (
+        ("name", ctypes.c_char_p),
+        ("values", ctypes.POINTER(ctypes.c_char_p)),
+        ("value_count", ctypes.c_uint64),
+        ("flags", ctypes.c_uint32),
+    )
+
+
+class Tolerance(_ffi.Struct):
+    _fields_ = (
+        ("relative", ctypes.c_double),
+        ("absolute", ctypes.c_double),
+    )
+
+
+class TuneJob(_ffi.Struct):
+    _fields_ = (
+        ("struct_size", ctypes.c_uint32),
+        ("source", ctypes.c_char_p),
+        ("path", ctypes.c_char_p),
+        ("compile", ctypes.POINTER(CompileOptions)),
+        ("kernel", ctypes.c_char_p),
+        ("parameters", ctypes.POINTER(TuneParameter)),
+        ("parameter_count", ctypes.c_uint64),
+        ("partitions", ctypes.POINTER(PartitionRequest)),
+        ("partition_count", ctypes.c_uint64),
+        ("constraints", ctypes.POINTER(ctypes.c_char_p)),
+        ("constraint_count", ctypes.c_uint64),
+        ("grid", ctypes.c_char_p),
+        ("block", ctypes.c_char_p),
+        ("cluster", ctypes.c_char_p),
+        ("shared_bytes", ctypes.c_char_p),
+        ("launch_flags", ctypes.c_uint32),
+        ("args", ctypes.POINTER(Arg)),
+        ("arg_count", ctypes.c_uint64),
+        ("expected", ctypes.POINTER(ctypes.POINTER(Array))),
+        ("reference_kernel", ctypes.c_char_p),
+        ("reference_grid", ctypes.c_char_p),
+        ("reference_block", ctypes.c_char_p),
+        ("tolerance", ctypes.POINTER(Tolerance)),
+    )
+
+AIM_TIME = 0
+AIM_ENERGY = 1
+AIM_ENERGY_WITHIN = 2
+AIM_SMS_WITHIN = 3
+SEARCH_EXHAUSTIVE = 0
+SEARCH_RANDOM = 1
+SEARCH_ADAPTIVE = 2
+TUNE_ENERGY = 1
+TUNE_COLD_L2 = 2
+TUNE_FRESH_INPUTS = 4
+TUNE_RESTART = 8
+
+class TuneOptions(_ffi.Struct):
+    _fields_ = (
+        ("struct_size", ctypes.c_uint32),
+        ("flags", ctypes.c_uint32),
+        ("aim", ctypes.c_int32),
+        ("search", ctypes.c_int32),
+        ("slowdown", ctypes.c_double),
+        ("seed", ctypes.c_uint64),
+        ("max_trials", ctypes.c_uint64),
+        ("max_seconds", ctypes.c_double),
+        ("results_path", ctypes.c_char_p),
+        ("target_spread", ctypes.c_double),
+        ("timing_seconds", ctypes.c_double),
+        ("energy_seconds", ctypes.c_double),
+        ("launch_timeout_seconds", ctypes.c_double),
+        ("compile_threads", ctypes.c_uint32),
+    )
+
+TuneCallback = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p, ctypes.c_uint64, ctypes.c_uint64)
+tuning_create = _ffi.Function("gpucore_tuning_create", _ffi.ERROR, lambda: {"context": _ffi.HandleId, "job": ctypes.POINTER(TuneJob), "options": ctypes.POINTER(TuneOptions), "wait": ctypes.POINTER(WaitOptions), "tuning": ctypes.POINTER(_ffi.HandleId)})
+tuning_run = _ffi.Function("gpucore_tuning_run", _ffi.ERROR, lambda: {"tuning": _ffi.HandleId, "progress": TuneCallback, "user_data": ctypes.c_void_p, "wait": ctypes.POINTER(WaitOptions)})
+tuning_load = _ffi.Function("gpucore_tuning_load", _ffi.ERROR, lambda: {"path": ctypes.c_char_p, "tuning": ctypes.POINTER(_ffi.HandleId)})
+tuning_release = _ffi.Function("gpucore_tuning_release", _ffi.ERROR, lambda: {"tuning": _ffi.HandleId})
+RESULTS_GPUCORE = 0
+RESULTS_KERNEL_TUNER = 1
+tuning_save = _ffi.Function("gpucore_tuning_save", _ffi.ERROR, lambda: {"tuning": _ffi.HandleId, "path": ctypes.c_char_p, "format": ctypes.c_int32})
+
+class TuningInfo(_ffi.Struct):
+    _fields_ = (
+        ("struct_size", ctypes.c_uint32),
+        ("aim", ctypes.c_int32),
+        ("slowdown", ctypes.c_double),
+        ("trial_count", ctypes.c_uint64),
+        ("best", ctypes.c_int64),
+        ("is_checked", ctypes.c_int32),
+        ("device_sm_count", ctypes.c_uint32),
+        ("seconds", ctypes.c_double),
+        ("device_name", ctypes.c_char_p),
+        ("kernel", ctypes.c_char_p),
+        ("parameter_names", ctypes.POINTER(ctypes.c_char_p)),
+        ("parameter_count", ctypes.c_uint64),
+    )
+
+TRIAL_MEASURED = 0
+TRIAL_COMPILE_FAILED = 1
+TRIAL_LAUNCH_FAILED = 2
+TRIAL_WRONG = 3
+TRIAL_FAULTED = 4
+TRIAL_HUNG = 5
+TRIAL_CRASHED = 6
+
+class TrialInfo(_ffi.Struct):
+    _fields_ = (
+        ("struct_size", ctypes.c_uint32),
+        ("status", ctypes.c_int32),
+        ("values", ctypes.POINTER(ctypes.c_char_p)),
+        ("message", ctypes.c_char_p),
+        ("sm_count", ctypes.c_uint32),
+        ("samples", ctypes.c_uint32),
+        ("milliseconds", ctypes.c_double),
+        ("time_spread", ctypes.c_double),
+        ("joules", ctypes.c_double),
+        ("energy_spread", ctypes.c_double),
+        ("watts", ctypes.c_double),
+        ("rank", ctypes.c_int64),
+        ("is_tied", ctypes.c_int32),
+        ("is_on_front", ctypes.c_int32),
+    )
+
+tuning_get_info = _ffi.Function("gpucore_tuning_get_info", _ffi.ERROR, lambda: {"tuning": _ffi.HandleId, "info": ctypes.POINTER(TuningInfo)})
+tuning_get_trial = _ffi.Function("gpucore_tuning_get_trial", _ffi.ERROR, lambda: {"tuning": _ffi.HandleId, "index": ctypes.c_uint64, "info": ctypes.POINTER(TrialInfo)})
+BEST_TRIAL = -1
+
+class Tuned(_ffi.Struct):
+    _fields_ = (
+        ("struct_size", ctypes.c_uint32),
+        ("kernel", ctypes.c_uint64),
+        ("stream", ctypes.c_uint64),
+        ("partition", ctypes.c_uint64),
+        ("rest", ctypes.c_uint64),
+    )
+
+tuning_apply = _ffi.Function("gpucore_tuning_apply", _ffi.ERROR, lambda: {"tuning": _ffi.HandleId, "context": _ffi.HandleId, "trial": ctypes.c_int64, "tuned": ctypes.POINTER(Tuned), "config": ctypes.POINTER(LaunchConfig)})

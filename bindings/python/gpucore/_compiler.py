@@ -1,0 +1,193 @@
+"""Compilers, their options and caches, and where NVRTC is found."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Iterable, Mapping
+from typing import Any, TypedDict, Unpack
+
+from gpucore import _capi as capi
+from gpucore._device import Device
+from gpucore._errors import ArgumentError
+from gpucore._ffi import strings
+from gpucore._module import Module, Program
+from gpucore._native import Handle
+from gpucore._record import Record
+from gpucore._stream import open_context
+
+Path = str | os.PathLike[str]
+
+
+class CompileOptions(TypedDict, total=False):
+    """The keyword arguments of every function that compiles."""
+
+    options: Iterable[str] | None
+    """NVRTC's own, such as "--use_fast_math"."""
+    macros: Mapping[str, object] | Iterable[str] | None
+    """{"TILE": 16, "CHECKED": None}, or ["TILE=16", "CHECKED"]."""
+    include_dirs: Iterable[Path] | None
+    headers: Mapping[str, str | bytes] | None
+    """Headers in memory, by the name in the #include."""
+    kernels: Iterable[str] | None
+    """Instances of templates, such as "scale<float, 4>". Other kernels are found without being named."""
+    name: str | None
+    """What messages call a source string."""
+    compiler: Compiler | None
+    """By default, the one that all contexts share."""
+
+
+_COUNT_FIELDS = {
+    "options": "option_count",
+    "macros": "macro_count",
+    "include_dirs": "include_dir_count",
+    "kernels": "kernel_count",
+}
+
+
+def _source_bytes(source: str | bytes) -> bytes:
+    if not isinstance(source, str | bytes):
+        raise ArgumentError(
+            f"source is text or bytes, not {type(source).__name__}; a file goes to compile_file"
+        )
+    return source if isinstance(source, bytes) else source.encode(errors="surrogateescape")
+
+
+def _macro(name: str, value: object) -> str:
+    return name if value is None else f"{name}={int(value) if isinstance(value, bool) else value}"
+
+
+def compile_options(**given: Unpack[CompileOptions]) -> capi.CompileOptions:
+    """The C struct for those keywords."""
+    struct = capi.CompileOptions()
+    value: Any
+    for keyword, value in given.items():
+        if keyword not in CompileOptions.__optional_keys__:
+            known = ", ".join(CompileOptions.__annotations__)
+            raise TypeError(f"{keyword!r} is not an option for compiling; they are {known}")
+        if keyword == "macros" and isinstance(value, Mapping):
+            value = [_macro(*macro) for macro in value.items()]
+        if keyword == "headers" and isinstance(value, Mapping):
+            texts = {name: _source_bytes(text) for name, text in value.items()}
+            headers = [capi.Header(name=name, text=text, size=len(text)) for name, text in texts.items()]
+            struct.headers, struct.header_count = (capi.Header * len(headers))(*headers), len(headers)
+        elif keyword in _COUNT_FIELDS and value is not None:
+            entries = strings(value, f"each of {keyword}")
+            setattr(struct, keyword, entries)
+            setattr(struct, _COUNT_FIELDS[keyword], len(entries))
+        elif keyword in ("name", "compiler") and value is not None:
+            setattr(struct, keyword, value)
+        elif value is not None:
+            raise ArgumentError(f"{keyword} cannot be {value!r}")
+    return struct
+
+
+def source_and_options(
+    source: str | bytes, given: CompileOptions
+) -> tuple[bytes, capi.CompileOptions | None]:
+    text = _source_bytes(source)
+    if not given and b"\0" not in text:
+        return text, None
+    struct = compile_options(**given)
+    struct.source_size = len(text)
+    return text, struct
+
+
+def compile_program(source: str | bytes, architecture: str, **options: Unpack[CompileOptions]) -> Program:
+    """Compiles ahead of time, with no device: for "sm_90", say, or to PTX for "compute_80"."""
+    text, struct = source_and_options(source, options)
+    return Program(capi.program_compile.get(text, architecture, struct))
+
+
+def compile_program_file(path: Path, architecture: str, **options: Unpack[CompileOptions]) -> Program:
+    """As compile_program, for a file."""
+    return Program(capi.program_compile_file.get(path, architecture, compile_options(**options)))
+
+
+class CompilerStats(Record):
+    """How compiles were served: from memory, from disk, or by NVRTC."""
+
+    hits: int
+    disk_hits: int
+    misses: int
+
+
+class CacheInfo(Record):
+    """A disk cache. Sizes are in bytes; `problem` says why there is none, or is empty."""
+
+    dir: str
+    entries: int
+    size: int
+    limit: int
+    problem: str
+
+
+class Compiler(Handle):
+    """A memory cache and a disk cache of compiled code, with counters."""
+
+    _release = capi.compiler_release
+    _device: Device | None = None
+
+    def compile(self, source: str | bytes, **options: Unpack[CompileOptions]) -> Module:
+        """As Context.compile, through this compiler, for the context that it came from or the default one."""
+        options["compiler"] = self
+        return open_context(self._device).compile(source, **options)
+
+    def compile_file(self, path: Path, **options: Unpack[CompileOptions]) -> Module:
+        """As compile, for a file."""
+        options["compiler"] = self
+        return open_context(self._device).compile_file(path, **options)
+
+    def stats(self) -> CompilerStats:
+        """Its counters."""
+        return CompilerStats(capi.compiler_get_stats.get(self))
+
+    def cache_info(self) -> CacheInfo:
+        """Where its disk cache is and what that holds, or why it has none."""
+        return CacheInfo(capi.compiler_get_cache_info.get(self))
+
+    def clear_cache(self) -> None:
+        """Empties both its caches."""
+        capi.compiler_clear_cache(self)
+
+
+def create_compiler(
+    cache_dir: Path | None = None, *, disk_cache: bool = True, disk_limit: int = 0, memory_limit: int = 0
+) -> Compiler:
+    """A compiler with a memory cache and counters of its own. It needs no device.
+
+    `cache_dir` defaults to GPUCORE_CACHE_DIR, else the XDG cache folder. Limits are in bytes, and 0 means
+    the default.
+    """
+    options = capi.CompilerOptions(
+        cache_dir=cache_dir, no_disk_cache=not disk_cache, disk_limit=disk_limit, memory_limit=memory_limit
+    )
+    return Compiler(capi.compiler_create.get(options))
+
+
+class Toolchain(Record):
+    """NVRTC (13000 is 13.0; 0 is none) and CUDA's headers. `problem` says how to get what is missing."""
+
+    nvrtc_version: int
+    nvrtc_path: str
+    include_dir: str
+    problem: str
+
+
+def toolchain() -> Toolchain:
+    """What compiles would use."""
+    return Toolchain(capi.toolchain_get_info.get())
+
+
+def add_toolchain_root(folder: Path) -> None:
+    """Also looks for NVRTC and CUDA's headers in this toolkit, conda environment or site-packages."""
+    capi.toolchain_add_root(folder)
+
+
+def add_interpreter_roots() -> None:
+    """Tells the library of NVIDIA's wheels and conda packages that are installed for this interpreter."""
+    for folder in sys.path:
+        if os.path.isabs(folder) and os.path.isdir(os.path.join(folder, "nvidia")):
+            add_toolchain_root(folder)
+    if os.path.isdir(os.path.join(sys.prefix, "conda-meta")):
+        add_toolchain_root(sys.prefix)

@@ -1,0 +1,273 @@
+"""The context, from which all else on a device is made."""
+
+from __future__ import annotations
+
+import math
+import operator
+import os
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar, Unpack, cast
+
+import numpy as np
+
+from gpucore import _capi as capi
+from gpucore import _native
+from gpucore._array import Array
+from gpucore._compiler import (
+    CompileOptions,
+    Compiler,
+    Path,
+    compile_options,
+    create_compiler,
+    source_and_options,
+)
+from gpucore._device import Device, DeviceLike, describe_device, device_id
+from gpucore._dtypes import describe
+from gpucore._errors import ArgumentError
+from gpucore._ffi import Function, HandleId, lend, wait_options
+from gpucore._memory import Pool, Registration
+from gpucore._module import Module
+from gpucore._native import Handle
+from gpucore._partition import Partition, partition_request
+from gpucore._sharing import native_stream
+from gpucore._stream import Stream
+
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike, NDArray
+
+    from gpucore._native import Shape
+
+H = TypeVar("H", bound=Handle)
+
+
+def context(device: DeviceLike = None) -> Context:
+    """Opens a device: an index, a UUID, "cpu" or a Device. The default is GPUCORE_DEVICE, else GPU 0.
+
+    It is the primary context, which PyTorch and CuPy use too. Opening it again is nearly free.
+    """
+    return Context(capi.context_open.get(device_id(device)))
+
+
+class Context(Handle):
+    """An open device, from gpucore.context. What was made from it outlives its close()."""
+
+    _release = capi.context_release
+
+    def __init__(self, identifier: int) -> None:
+        super().__init__(identifier)
+        self._defaults: dict[Function, Handle] = {}
+
+    def close(self) -> None:
+        """Lets go of this handle. The device stays ready until exit or gpucore.shutdown()."""
+        self._defaults.clear()
+        super().close()
+
+    def _default(self, kind: type[H], getter: Function) -> H:
+        known = self._defaults.get(getter)
+        if known is None or known.closed:
+            known = self._defaults[getter] = kind(getter.get(self))
+        return cast(H, known)
+
+    # The device
+
+    @property
+    def device(self) -> Device:
+        """Its name, size and attributes."""
+        return describe_device(capi.context_get_info.get(self).device)
+
+    @property
+    def native(self) -> int:
+        """The CUcontext."""
+        return int(capi.context_get_info.get(self).native)
+
+    @property
+    def free_memory(self) -> int:
+        """The bytes of device memory that no process or pool has reserved."""
+        return int(capi.context_get_free_memory.get(self))
+
+    @property
+    def staging_memory(self) -> int:
+        """The pinned bytes held for copies of ordinary memory."""
+        return int(capi.context_get_info.get(self).staging_memory)
+
+    def check(self) -> None:
+        """Raises DeviceFaultError for the first kernel fault so far, if there was one."""
+        capi.context_check(self)
+
+    def synchronize(self, timeout: float | None = None) -> None:
+        """Waits for the work on all gpucore streams, and for the callbacks and releases that it held up."""
+        capi.context_synchronize(self, wait_options(timeout))
+
+    def can_access_peer(self, peer: Context) -> bool:
+        """Whether enable_peer_access would work."""
+        return bool(capi.context_can_access_peer.get(self, peer))
+
+    def enable_peer_access(self, peer: Context) -> None:
+        """Lets this context's kernels take the peer's arrays. Copies between devices work without it."""
+        capi.context_enable_peer_access(self, peer)
+
+    # Streams
+
+    @property
+    def default_stream(self) -> Stream:
+        """The one stream that all users of the context share. It is not CUDA's stream 0."""
+        return self._default(Stream, capi.context_get_stream)
+
+    def stream(self, priority: int = 0) -> Stream:
+        """A new stream. As in CUDA, a lower priority runs first."""
+        return Stream(capi.stream_create.get(self, capi.StreamOptions(priority=priority)))
+
+    def adopt_stream(self, stream: Any) -> Stream:
+        """Another library's stream, which is kept alive, or a CUstream as an integer, 0 included."""
+        native = native_stream(stream)
+        if isinstance(stream, int):
+            return Stream(capi.stream_adopt.get(self, native, None, None))
+        with lend(lambda: stream) as token:
+            return Stream(capi.stream_adopt.get(self, native, _native.RELEASE_CALLBACK, token))
+
+    def partition(self, sizes: Iterable[int | str | None]) -> list[Partition]:
+        """Disjoint sets of SMs, each a count, a share such as "25%", or None for the rest. All or none."""
+        if isinstance(sizes, int | str):
+            raise ArgumentError(f"partition takes a list of sizes, such as [{sizes!r}, None]")
+        device = self.device
+        requests = [partition_request(size) for size in sizes]
+        made = (HandleId * len(requests))()
+        capi.partition_create(self, (capi.PartitionRequest * len(requests))(*requests), len(requests), made)
+        return [Partition(identifier.value, device) for identifier in made]
+
+    # Memory
+
+    @property
+    def pool(self) -> Pool:
+        """The default pool of device memory."""
+        return self._default(Pool, capi.context_get_pool)
+
+    @property
+    def pinned_pool(self) -> Pool:
+        """The pool behind pinned()."""
+        return self._default(Pool, capi.context_get_pinned_pool)
+
+    def create_pool(self, limit: int | None = None, release_threshold: int | None = None) -> Pool:
+        """A new pool of device memory, for the `pool` argument of Stream.empty, zeros and upload."""
+        pool = Pool(capi.pool_create.get(self, None))
+        pool.limit = limit
+        pool.release_threshold = release_threshold
+        return pool
+
+    def pinned(
+        self,
+        shape: Shape,
+        dtype: DTypeLike,
+        portable: bool = True,
+        *,
+        mapped: bool = False,
+        write_combined: bool = False,
+        zeroed: bool = False,
+        timeout: float | None = None,
+    ) -> NDArray[Any]:
+        """A NumPy array in pinned memory, which lives as long as any view of it or queued work on it.
+
+        Portable memory counts as pinned on every device, mapped memory can be a kernel's argument, and
+        write-combined memory is very slow for the host to read.
+        """
+        flags = _host_flags(portable, mapped)
+        flags |= (capi.MEMORY_WRITE_COMBINED if write_combined else 0) | (capi.MEMORY_ZEROED if zeroed else 0)
+        return _native.allocate_pinned(self, shape, dtype, flags, timeout)
+
+    def register(
+        self, array: Any, portable: bool = True, *, mapped: bool = False, read_only: bool = False
+    ) -> Registration:
+        """Pins a NumPy array or any buffer in place. One that cannot be written is registered read-only."""
+        flags = _host_flags(portable, mapped) | (capi.MEMORY_READ_ONLY if read_only else 0)
+        return Registration(self, array, flags)
+
+    def adopt(
+        self,
+        address: int,
+        shape: Shape,
+        dtype: DTypeLike,
+        *,
+        strides: Sequence[int] | None = None,
+        read_only: bool = False,
+        owner: object = None,
+        release: Callable[[], object] | None = None,
+    ) -> Array:
+        """An Array over device memory that something else owns. `address` is that of the element at index 0.
+
+        Once the array, its views and the work that names them are gone, `release` is called on a thread of
+        the library's, and `owner` is dropped.
+        """
+        before, size = _span(shape, strides, dtype)
+
+        def finished(_owner: object = owner) -> None:
+            if release is not None:
+                release()
+
+        with lend(finished) as token:
+            flags = capi.MEMORY_READ_ONLY if read_only else 0
+            options = capi.AdoptOptions(flags=flags, release=_native.RELEASE_CALLBACK, user_data=token)
+            buffer = capi.buffer_adopt.get(self, address - before, size, options)
+        return _native.wrap_buffer(buffer, shape, dtype, strides, before)
+
+    # Code
+
+    @property
+    def compiler(self) -> Compiler:
+        """The compiler that all contexts share."""
+        compiler = self._default(Compiler, capi.context_get_compiler)
+        compiler._device = compiler._device or self.device
+        return compiler
+
+    def create_compiler(
+        self,
+        cache_dir: Path | None = None,
+        *,
+        disk_cache: bool = True,
+        disk_limit: int = 0,
+        memory_limit: int = 0,
+    ) -> Compiler:
+        """As gpucore.create_compiler. Use it as compiler.compile(source), or pass it as `compiler`."""
+        compiler = create_compiler(
+            cache_dir, disk_cache=disk_cache, disk_limit=disk_limit, memory_limit=memory_limit
+        )
+        compiler._device = self.device
+        return compiler
+
+    def compile(self, source: str | bytes, **options: Unpack[CompileOptions]) -> Module:
+        """Compiles CUDA C++ for this device, or finds it in a cache. See CompileOptions for the keywords."""
+        return Module(capi.module_compile.get(self, *source_and_options(source, options)))
+
+    def compile_file(self, path: Path, **options: Unpack[CompileOptions]) -> Module:
+        """As compile, for a .cu file. Its includes are also looked for beside it."""
+        return Module(capi.module_compile_file.get(self, path, compile_options(**options)))
+
+    def load(self, image: bytes | bytearray | memoryview | Path) -> Module:
+        """Loads a saved module, PTX, a cubin or a fatbin, from bytes or a path, without NVRTC.
+
+        The last three tell only their parameters' sizes, so numbers for them need a width: np.float32(2).
+        """
+        if isinstance(image, str) and "\n" in image:  # PTX as text.
+            image = image.encode()
+        if isinstance(image, str | os.PathLike):
+            return Module(capi.module_load_file.get(self, image))
+        contents = bytes(memoryview(image))
+        return Module(capi.module_load.get(self, contents, len(contents)))
+
+
+def _host_flags(portable: bool, mapped: bool) -> int:
+    return (capi.MEMORY_PORTABLE if portable else 0) | (capi.MEMORY_MAPPED if mapped else 0)
+
+
+def _span(shape: Shape, strides: Sequence[int] | None, dtype: DTypeLike) -> tuple[int, int]:
+    """The bytes that a layout reaches before its element at index 0, and in all."""
+    describe(dtype)  # Refuses a bad dtype before the memory is lent.
+    element_size = np.dtype(dtype).itemsize
+    lengths = [operator.index(length) for length in (shape if isinstance(shape, Sequence) else [shape])]
+    if any(length < 0 for length in lengths):
+        raise ArgumentError(f"a shape cannot be negative, as {shape} is")
+    if strides is not None and len(strides) != len(lengths):
+        raise ArgumentError(f"the shape {shape} and the strides {strides} differ in length")
+    if strides is None or 0 in lengths:
+        return 0, math.prod(lengths) * element_size
+    reaches = [(length - 1) * operator.index(stride) for length, stride in zip(lengths, strides, strict=True)]
+    return -sum(reach for reach in reaches if reach < 0), sum(map(abs, reaches)) + element_size

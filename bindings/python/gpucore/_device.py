@@ -1,0 +1,71 @@
+"""Devices, and the calling thread's current one."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TypeAlias
+
+from gpucore import _capi as capi
+from gpucore._record import Record
+
+
+class Device(Record):
+    """A GPU or a CPU device. `memory` is in bytes; architecture 90 is compute capability 9.0."""
+
+    _id: int
+    index: int
+    name: str
+    uuid: str
+    is_cpu: bool
+    memory: int
+    sm_count: int
+    architecture: int
+    driver_version: int
+
+    def attribute(self, attribute: str | int) -> int:
+        """Any CU_DEVICE_ATTRIBUTE_* by its number, or a common one by a name such as "warp_size"."""
+        if isinstance(attribute, str):
+            attribute = capi.device_find_attribute.get(attribute)
+        return int(capi.device_get_attribute.get(self._id, attribute))
+
+
+DeviceLike: TypeAlias = Device | int | str | None
+"""A Device, an index, a UUID, "cpu" or "cpu:N". None is the one that GPUCORE_DEVICE names, else GPU 0."""
+
+
+def device_id(device: DeviceLike) -> int:
+    if device is None:
+        return capi.DEFAULT_DEVICE
+    return device._id if isinstance(device, Device) else int(capi.device_find.get(str(device)))
+
+
+def describe_device(identifier: int) -> Device:
+    info = capi.device_get_info.get(identifier)
+    return Device(info, _id=info.device, is_cpu=bool(info.is_cpu))
+
+
+def devices() -> list[Device]:
+    """The GPUs in the driver's order, or the CPU devices if GPUCORE_DEVICE names one. It may be empty."""
+    return [describe_device(index) for index in range(capi.device_count.get())]
+
+
+def current_device() -> Device | None:
+    """The device that other CUDA libraries use on this thread. gpucore itself never depends on it."""
+    identifier = capi.thread_get_device.get()
+    return None if identifier == capi.NO_DEVICE else describe_device(identifier)
+
+
+def set_current_device(device: DeviceLike) -> None:
+    """Makes a device current on this thread, for other CUDA libraries."""
+    capi.thread_set_device(device_id(device))
+
+
+@contextmanager
+def on_device(device: DeviceLike) -> Iterator[None]:
+    """Makes a device current on this thread for the length of a `with` block."""
+    capi.thread_push_device(device_id(device))
+    try:
+        yield
+    finally:
+        capi.thread_pop_device()

@@ -1,0 +1,99 @@
+"""NumPy's dtypes as the library's element types, and bfloat16."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from gpucore import _capi as capi
+from gpucore._errors import ArgumentError
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+bfloat16: np.dtype[np.void] = np.dtype([("bfloat16", np.uint16)])
+"""NumPy has no bfloat16, so this dtype holds its bits. That of the ml_dtypes package is accepted too."""
+
+_KINDS = {
+    "b": capi.KIND_BOOL,
+    "i": capi.KIND_INT,
+    "u": capi.KIND_UINT,
+    "f": capi.KIND_FLOAT,
+    "c": capi.KIND_COMPLEX,
+}
+
+
+def to_bfloat16(values: ArrayLike) -> NDArray[np.void]:
+    """Rounds numbers to float32 and then to the nearest bfloat16, on the host."""
+    floats = np.asarray(values, np.float32)
+    bits = floats.view(np.uint32).astype(np.uint64)
+    rounded = np.where(np.isnan(floats), bits | 0x40_0000, bits + 0x7FFF + (bits >> 16 & 1))
+    return np.asarray(rounded >> 16, np.uint16).view(bfloat16)
+
+
+def from_bfloat16(values: NDArray[Any]) -> NDArray[np.float32]:
+    """Widens a host array of bfloat16 to float32, exactly."""
+    if not _is_bfloat16(values.dtype):
+        raise ArgumentError(f"expected an array of bfloat16, not of {values.dtype}")
+    return np.asarray(values.view(np.uint16).astype(np.uint32) << np.uint32(16)).view(np.float32)
+
+
+def _is_bfloat16(dtype: np.dtype[Any]) -> bool:
+    return dtype == bfloat16 or dtype.name == "bfloat16"
+
+
+def _alignment(dtype: np.dtype[Any]) -> int:
+    """What a C compiler would give this layout, whether or not the dtype was made with align=True."""
+    dtype = dtype.base
+    if not dtype.fields:
+        return dtype.alignment
+    fields = [(_alignment(field[0]), field[1]) for field in dtype.fields.values()]
+    largest = max(alignment for alignment, _ in fields)
+    packed = dtype.itemsize % largest or any(offset % alignment for alignment, offset in fields)
+    return 1 if packed else largest
+
+
+def _element_type(dtype: np.dtype[Any]) -> capi.Type:
+    if _is_bfloat16(dtype):
+        return capi.Type(kind=capi.KIND_BFLOAT, size=2)
+    # Swapped bytes, long doubles and other packages' numbers mean nothing to a kernel, but can be copied.
+    if dtype.kind in _KINDS and dtype.isnative and dtype.char in "?bBhHiIlLqQefdFD":
+        return capi.Type(kind=_KINDS[dtype.kind], size=dtype.itemsize)
+    unknown = dtype.kind == "V" and not dtype.fields
+    return capi.Type(
+        kind=capi.KIND_STRUCT, alignment=0 if unknown else _alignment(dtype), size=dtype.itemsize
+    )
+
+
+def describe(like: DTypeLike) -> tuple[np.dtype[Any], bytes, tuple[int, ...] | None]:
+    """The dtype of one element, its gpucore_type, and the axes that the dtype adds to a shape."""
+    try:
+        dtype = np.dtype(like)
+    except (TypeError, ValueError) as error:
+        raise ArgumentError(f"{like!r} is not a NumPy dtype") from error
+    if dtype.hasobject:
+        raise ArgumentError(f"elements of {dtype} refer to Python objects, which a device cannot hold")
+    return dtype.base, bytes(_element_type(dtype.base)), dtype.shape or None
+
+
+def dtype_of(kind: int, size: int) -> np.dtype[Any]:
+    """The dtype for a gpucore_type."""
+    if kind == capi.KIND_BFLOAT:
+        return bfloat16
+    code = next((code for code, known in _KINDS.items() if known == kind), "V")
+    return np.dtype(f"{code}{size}")
+
+
+def element_bytes(value: Any, dtype: np.dtype[Any]) -> bytes:
+    """One element that equals `value`, up to the rounding of floating-point numbers."""
+    try:
+        if dtype == bfloat16 and getattr(value, "dtype", None) != bfloat16:
+            element = to_bfloat16(value)
+        else:
+            element = np.array(value, dtype)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise ArgumentError(f"{value!r} is not a value of {dtype}") from error
+    if element.ndim != 0 or value is None or (dtype.kind in "biu" and element.item() != value):
+        raise ArgumentError(f"{value!r} is not a value of {dtype}")
+    return element.tobytes()

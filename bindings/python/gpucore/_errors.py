@@ -1,0 +1,65 @@
+"""The exceptions. Each message names the cause and the way out."""
+
+
+class Error(Exception):
+    """The base of gpucore's exceptions. Every object stays usable after one, unless a kernel faulted."""
+
+    driver_code: int = 0
+    """The CUresult behind the error, or 0."""
+
+    __module__ = "gpucore"  # Tracebacks show the name that a user would catch.
+
+    def __init_subclass__(cls) -> None:
+        if cls.__module__ == __name__:
+            cls.__module__ = Error.__module__
+
+
+class ArgumentError(Error, ValueError):
+    """The call asked for something wrong."""
+
+
+class ClosedError(ArgumentError):
+    """An object was used after it was closed, or in the place of another kind of object."""
+
+
+class CompileError(Error):
+    """Source or an image cannot be built or loaded. The message holds the compiler's log."""
+
+
+class OutOfMemoryError(Error, MemoryError):
+    """Device, pinned or ordinary memory ran out."""
+
+
+class DeviceFaultError(Error):
+    """A kernel faulted. Only closing works from here on, and the process must restart."""
+
+
+class UnavailableError(Error):
+    """There is no driver, no device, no NVRTC or no such capability."""
+
+
+class WaitTimeoutError(Error, TimeoutError):
+    """A wait ran past its timeout. The queued work goes on."""
+
+
+class FileError(Error, OSError):
+    """A file cannot be read or written."""
+
+
+def make_error(kind: int, message: bytes, driver_code: int) -> Error:
+    """The exception for a gpucore_error."""
+    from gpucore import _capi as capi  # The extension imports this module before that one can load.
+
+    classes: dict[int, type[Error]] = {
+        capi.ERROR_ARGUMENT: ArgumentError,
+        capi.ERROR_HANDLE: ClosedError,
+        capi.ERROR_COMPILE: CompileError,
+        capi.ERROR_OUT_OF_MEMORY: OutOfMemoryError,
+        capi.ERROR_DEVICE_FAULT: DeviceFaultError,
+        capi.ERROR_UNAVAILABLE: UnavailableError,
+        capi.ERROR_TIMEOUT: WaitTimeoutError,
+        capi.ERROR_IO: FileError,
+    }
+    error = classes.get(kind, Error)(message.decode(errors="replace"))
+    error.driver_code = driver_code
+    return error

@@ -1,0 +1,186 @@
+"""What the generated declarations stand on: calls and structs that check each value before C sees it."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+import itertools
+import operator
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from gpucore import _native
+from gpucore._errors import ArgumentError
+from gpucore._native import Handle
+
+# Symbols are looked up through the extension, so both halves use the same libgpucore.so.
+_library = ctypes.CDLL(_native.__file__)
+
+ERROR: object = object()
+"""The result of a function that returns an error to raise."""
+
+Converter = Callable[[Any, str], Any]
+
+
+class HandleId(ctypes.c_uint64):
+    """A handle. Its struct of one uint64_t is passed as that integer is."""
+
+
+def _convert_handle(value: Any, name: str) -> int:
+    if not isinstance(value, Handle):
+        raise ArgumentError(f"{name} must be a gpucore object, not {value!r}")
+    return value._id
+
+
+def _convert_string(value: Any, name: str) -> bytes | None:
+    if value is None or isinstance(value, bytes):
+        return value
+    if not isinstance(value, str | os.PathLike):
+        raise ArgumentError(f"{name} must be a string or a path, not {value!r}")
+    text = os.fsencode(value)
+    if b"\0" in text:
+        raise ArgumentError(f"{name} cannot hold a NUL character, as {value!r} does")
+    return text
+
+
+def _integer_converter(ctype: Any) -> Converter:
+    bits = 8 * ctypes.sizeof(ctype)
+    low = -(2 ** (bits - 1)) if ctype(-1).value < 0 else 0
+    high = low + 2**bits - 1
+
+    def convert(value: Any, name: str) -> int:
+        if isinstance(value, Handle):
+            return value._id
+        try:
+            number = operator.index(value)
+        except TypeError:
+            raise ArgumentError(f"{name} must be an integer, not {value!r}") from None
+        if not low <= number <= high:
+            raise ArgumentError(f"{name} must be between {low} and {high}, not {number}")
+        return number
+
+    return convert
+
+
+def _pointer_converter(ctype: Any) -> Converter:
+    check_address = _converter(ctypes.c_uint64)
+
+    def convert(value: Any, name: str) -> Any:
+        if isinstance(value, int):
+            return ctypes.cast(check_address(value, name), ctype)
+        if isinstance(value, ctypes.Structure):
+            return ctypes.pointer(value)
+        return ctype() if value is None else value
+
+    return convert
+
+
+@functools.cache
+def _converter(ctype: Any) -> Converter:
+    """What makes a Python value fit for `ctype`. Left to itself, ctypes wraps integers that do not fit."""
+    if ctype is HandleId:
+        return _convert_handle
+    if ctype is ctypes.c_char_p:
+        return _convert_string
+    if ctype is ctypes.c_double or issubclass(ctype, ctypes.Structure | ctypes.Array):
+        return lambda value, _: value
+    if ctype is not ctypes.c_void_p and issubclass(ctype, ctypes._SimpleCData):
+        return _integer_converter(ctype)
+    return _pointer_converter(ctype)
+
+
+@functools.cache
+def _field_converters(struct: type[Struct]) -> dict[str, Converter]:
+    return {field[0]: _converter(field[1]) for field in struct._fields_}
+
+
+class Struct(ctypes.Structure):
+    """A C struct that sets its own struct_size, and checks what its fields are given."""
+
+    def __init__(self, *values: Any, **fields: Any) -> None:
+        if self._fields_[0][0] == "struct_size":
+            super().__setattr__("struct_size", ctypes.sizeof(self))
+        super().__init__(*values, **fields)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        super().__setattr__(name, _field_converters(type(self))[name](value, name))
+
+
+class Function:
+    """A function of the library. It releases the GIL, and is bound at its first call to keep import quick."""
+
+    def __init__(self, name: str, result: Any, parameters: Callable[[], dict[str, Any]]) -> None:
+        self._name = name
+        self._result = result
+        self._describe_parameters = parameters
+
+    @functools.cached_property
+    def address(self) -> int:
+        return ctypes.cast(_library[self._name], ctypes.c_void_p).value or 0
+
+    @functools.cached_property
+    def _parameters(self) -> list[tuple[str, Any, Converter]]:
+        return [(name, ctype, _converter(ctype)) for name, ctype in self._describe_parameters().items()]
+
+    @functools.cached_property
+    def _function(self) -> Any:
+        function = _library[self._name]
+        function.argtypes = [ctype for _, ctype, _ in self._parameters]
+        function.restype = ctypes.c_void_p if self._result is ERROR else self._result
+        return function
+
+    def __call__(self, *values: Any) -> Any:
+        return self._call(values, [])
+
+    def get(self, *values: Any) -> Any:
+        """Calls with fresh out-parameters after `values`, and returns what they hold: one, or a tuple."""
+        outputs = [ctype._type_() for _, ctype, _ in self._parameters[len(values) :]]
+        self._call(values, outputs)
+        results = [output if isinstance(output, Struct) else output.value for output in outputs]
+        return results[0] if len(results) == 1 else tuple(results)
+
+    def _call(self, values: tuple[Any, ...], outputs: list[Any]) -> Any:
+        inputs = [
+            convert(value, name) for value, (name, _, convert) in zip(values, self._parameters, strict=False)
+        ]
+        result = self._function(*inputs, *outputs)
+        if result and self._result is ERROR:
+            _native.raise_error(result)
+        return result
+
+
+def strings(
+    items: Iterable[str | os.PathLike[str]], name: str = "each entry"
+) -> ctypes.Array[ctypes.c_char_p]:
+    """A C array of strings. A lone string or path counts as one."""
+    listed = list(items) if isinstance(items, Iterable) and not isinstance(items, str) else [items]
+    if None in listed:
+        raise ArgumentError(f"{name} must be a string or a path, not None")
+    return (ctypes.c_char_p * len(listed))(*(_convert_string(item, name) for item in listed))
+
+
+def wait_options(timeout: float | None) -> Any:
+    """A gpucore_wait_options that ends on Ctrl-C, or after `timeout` seconds."""
+    from gpucore._capi import WaitOptions  # That module is built on this one.
+
+    return WaitOptions.from_buffer_copy(_native.wait_options(timeout))
+
+
+_tokens = itertools.count(1)
+
+
+@contextmanager
+def lend(callback: Callable[..., object]) -> Iterator[int]:
+    """Gives the user_data by which the extension's callbacks find `callback`, which is kept until then.
+
+    The block makes the one call that takes it. If that fails, the library never calls back.
+    """
+    token = next(_tokens)
+    _native.pending_callbacks[token] = callback
+    try:
+        yield token
+    except Exception:
+        del _native.pending_callbacks[token]
+        raise

@@ -1,0 +1,136 @@
+"""Pools, registered host memory, and what lies behind an address."""
+
+from __future__ import annotations
+
+from typing import Any, Literal
+
+import numpy as np
+
+from gpucore import _capi as capi
+from gpucore import _native
+from gpucore._device import Device, describe_device
+from gpucore._errors import ArgumentError
+from gpucore._ffi import lend, wait_options
+from gpucore._native import Handle
+from gpucore._record import Record
+
+
+class PoolStats(Record):
+    """In bytes. `used` is what live arrays asked for; `cached` is released but not given back; `reserved` is
+    both, and the driver's own slack."""
+
+    used: int
+    cached: int
+    reserved: int
+    peak_used: int
+    peak_reserved: int
+
+
+def _bounded(size: int) -> int | None:
+    return None if size == capi.UNLIMITED else size
+
+
+class Pool(Handle):
+    """A pool of device memory, or a context's pool of pinned memory."""
+
+    _release = capi.pool_release
+
+    def stats(self) -> PoolStats:
+        """What the pool holds now, and the most that it has held."""
+        return PoolStats(capi.pool_get_stats.get(self))
+
+    def trim(self, keep: int = 0, timeout: float | None = None) -> None:
+        """Gives unused memory back until at most `keep` bytes are reserved. Waits for work that names it."""
+        capi.pool_trim(self, keep, wait_options(timeout))
+
+    @property
+    def limit(self) -> int | None:
+        """The most bytes that may be allocated at once, or None."""
+        return _bounded(capi.pool_get_stats.get(self).limit)
+
+    @limit.setter
+    def limit(self, size: int | None) -> None:
+        capi.pool_set_limit(self, capi.UNLIMITED if size is None else size)
+
+    @property
+    def release_threshold(self) -> int | None:
+        """While more bytes than this are reserved, unused memory is given back. None keeps it all."""
+        return _bounded(capi.pool_get_stats.get(self).release_threshold)
+
+    @release_threshold.setter
+    def release_threshold(self, size: int | None) -> None:
+        capi.pool_set_release_threshold(self, capi.UNLIMITED if size is None else size)
+
+    @property
+    def native(self) -> int:
+        """A device pool's CUmemoryPool, valid while this is open."""
+        return int(capi.pool_get_native.get(self))
+
+
+class Registration(Handle):
+    """Host memory that is pinned in place, from Context.register. It keeps the memory's owner alive."""
+
+    _release = capi.registration_release_async
+
+    def __init__(self, context: Handle, owner: Any, flags: int) -> None:
+        memory = _contiguous_memory(owner)
+        if not memory.flags.writeable:
+            flags |= capi.MEMORY_READ_ONLY
+        with lend(lambda: memory) as self._token:
+            address = memory.ctypes.data
+            identifier = capi.registration_create.get(context, address, memory.nbytes, flags)
+        super().__init__(identifier, self._token)
+
+    def close(self, timeout: float | None = None) -> None:
+        """Waits for the queued work that names the memory, and unpins it.
+
+        If the wait ends early, or a graph still uses the memory, it stays registered.
+        """
+        if not self.closed:
+            capi.registration_release(self, wait_options(timeout))
+            self._disown()
+            del _native.pending_callbacks[self._token]
+
+
+def _contiguous_memory(owner: Any) -> np.ndarray[Any, Any]:
+    try:
+        # Holding a memoryview also stops a bytearray from being resized, and a mapping from being closed.
+        memory = owner if isinstance(owner, np.ndarray) else np.asarray(memoryview(owner))
+    except TypeError:
+        raise ArgumentError(f"expected a NumPy array or a buffer, not {type(owner).__name__}") from None
+    if not memory.transpose(np.argsort(memory.strides)).flags.f_contiguous:
+        raise ArgumentError("only memory without gaps can be registered; register the array behind this view")
+    return memory
+
+
+class PointerInfo(Record):
+    """What an address points into. "ordinary" also covers what is not memory at all."""
+
+    kind: Literal["ordinary", "device", "pinned", "registered", "managed"]
+    device: Device | None
+    portable: bool
+    mapped: bool
+    write_combined: bool
+    read_only: bool
+
+
+_POINTER_KINDS = {
+    capi.POINTER_ORDINARY: "ordinary",
+    capi.POINTER_DEVICE: "device",
+    capi.POINTER_PINNED: "pinned",
+    capi.POINTER_REGISTERED: "registered",
+    capi.POINTER_MANAGED: "managed",
+}
+
+
+def pointer_info(address: int | np.ndarray[Any, Any]) -> PointerInfo:
+    """The kind, device and flags of the memory at an address, or behind a NumPy array."""
+    info = capi.pointer_get_info.get(address.ctypes.data if isinstance(address, np.ndarray) else address)
+    return PointerInfo(
+        kind=_POINTER_KINDS[info.kind],
+        device=None if info.device == capi.NO_DEVICE else describe_device(info.device),
+        portable=bool(info.flags & capi.MEMORY_PORTABLE),
+        mapped=bool(info.flags & capi.MEMORY_MAPPED),
+        write_combined=bool(info.flags & capi.MEMORY_WRITE_COMBINED),
+        read_only=bool(info.flags & capi.MEMORY_READ_ONLY),
+    )

@@ -1,0 +1,52 @@
+"""Disjoint sets of a GPU's SMs."""
+
+from __future__ import annotations
+
+import operator
+
+from gpucore import _capi as capi
+from gpucore._device import Device
+from gpucore._errors import ArgumentError
+from gpucore._native import Handle
+from gpucore._stream import Stream, open_context
+
+
+class Partition(Handle):
+    """SMs that no other partition has, from Context.partition. They are free again once it and its streams
+    are closed."""
+
+    _release = capi.partition_release
+
+    def __init__(self, identifier: int, device: Device) -> None:
+        super().__init__(identifier)
+        self._device = device
+
+    def stream(self, priority: int = 0) -> Stream:
+        """A new stream whose kernels run on these SMs alone."""
+        options = capi.StreamOptions(priority=priority, partition=self)
+        return Stream(capi.stream_create.get(open_context(self._device), options))
+
+    @property
+    def sm_count(self) -> int:
+        """As granted: requests round up to the hardware's groups."""
+        return int(capi.partition_get_info.get(self).sm_count)
+
+    @property
+    def native(self) -> int:
+        """The CUgreenCtx, valid while this is open."""
+        return int(capi.partition_get_info.get(self).native)
+
+
+def partition_request(size: int | str | None) -> capi.PartitionRequest:
+    """For a count of SMs, a share such as "25%", or None for the rest."""
+    if size is None:
+        return capi.PartitionRequest(kind=capi.PARTITION_REST)
+    try:
+        if isinstance(size, str) and size.endswith("%"):
+            return capi.PartitionRequest(kind=capi.PARTITION_PERCENT, amount=float(size[:-1]))
+        count = int(size) if isinstance(size, str) else operator.index(size)
+        return capi.PartitionRequest(kind=capi.PARTITION_SMS, amount=float(count))
+    except (TypeError, ValueError, OverflowError):
+        raise ArgumentError(
+            f'a partition is a count of SMs, a share such as "25%" or None, not {size!r}'
+        ) from None

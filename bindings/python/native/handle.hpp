@@ -1,0 +1,45 @@
+// gpucore.Handle, the base of all that can be closed. Its finalizer runs no Python code, which makes it
+// safe in reference cycles and while the interpreter shuts down.
+#pragma once
+
+#include "bindings/python/native/fast_call.hpp"
+
+namespace gpucore::python {
+
+struct HandleObject {
+  PyObject base;
+  uint64_t id;    // 0 once closed.
+  void* release;  // A gpucore_*_release, or null if the id belongs to another object.
+  void* token;    // If set, `release` is of the kind that calls back, and this is the pending callback.
+};
+
+inline PyTypeObject* handle_type = nullptr;
+
+inline HandleObject& as_handle(py::handle object) { return *reinterpret_cast<HandleObject*>(object.ptr()); }
+
+[[noreturn]] void refuse_closed(py::handle object);
+
+// The id of an object that is known to be a Handle.
+inline uint64_t open_id(py::handle object) {
+  const uint64_t id = as_handle(object).id;
+  if (id == 0) refuse_closed(object);
+  return id;
+}
+
+// The id of an argument. Whether it is the right kind of handle is for the library to say.
+inline uint64_t argument_id(py::handle object, const char* expected) {
+  if (!PyObject_TypeCheck(object.ptr(), handle_type)) refuse("expected %s, not %R", expected, object.ptr());
+  return open_id(object);
+}
+
+// A Handle that owns nothing yet. Making it before the library call means that no failure can leak an id.
+template <class Native>
+py::object new_handle(gpucore_error* (*release)(Native)) {
+  py::object object = own(handle_type->tp_alloc(handle_type, 0));
+  as_handle(object).release = reinterpret_cast<void*>(release);
+  return object;
+}
+
+void bind_handle(py::module_& module);
+
+}  // namespace gpucore::python

@@ -1,0 +1,18 @@
+// NumPy arrays: describing them to the library, and making them.
+#pragma once
+
+#include "bindings/python/native/element.hpp"
+
+namespace gpucore::python {
+
+bool is_host_array(py::handle object);
+
+// Fills in `layout`, and returns the array's dtype.
+py::handle describe_host_array(py::handle array, gpucore_array& layout);
+
+// A C-contiguous array of that shape, about to be written in full.
+py::object new_host_array(const gpucore_array& like, py::handle dtype);
+
+void bind_host_array(py::module_& module);
+
+}  // namespace gpucore::python

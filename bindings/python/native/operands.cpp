@@ -1,0 +1,115 @@
+#include "bindings/python/native/operands.hpp"
+
+#include <cstring>
+#include <memory>
+
+#include "bindings/python/native/host_array.hpp"
+
+namespace gpucore::python {
+namespace {
+
+constinit PackageName address_class("gpucore._array", "Address");
+constinit PackageName numpy_scalar("numpy", "generic");
+constinit PackageName numpy_number("numpy", "number");
+
+gpucore_arg integer_argument(py::handle object, size_t position) {
+  int overflow = 0;
+  const int64_t value = PyLong_AsLongLongAndOverflow(object.ptr(), &overflow);
+  if (overflow == 0) return gpucore_arg_int(value);
+  const uint64_t large = PyLong_AsUnsignedLongLong(object.ptr());
+  if (!PyErr_Occurred()) return gpucore_arg_uint(large);
+  PyErr_Clear();
+  refuse("argument %zu is an integer of more than 64 bits; pass a float, or its bytes", position);
+}
+
+// A NumPy number of up to 8 bytes, read in place.
+bool read_number(py::handle object, gpucore_arg& argument) {
+  Py_buffer bytes;
+  if (PyObject_GetBuffer(object.ptr(), &bytes, PyBUF_SIMPLE) != 0) {
+    PyErr_Clear();
+    return false;
+  }
+  const bool fits = static_cast<size_t>(bytes.len) <= sizeof argument.value;
+  if (fits) std::memcpy(&argument.value, bytes.buf, bytes.len);
+  PyBuffer_Release(&bytes);
+  argument.type = element_of(py::type::handle_of(object)).type;
+  return fits;
+}
+
+// Kernel arguments for the calls that go through ctypes.
+struct PackedArguments {
+  PackedArguments(py::handle borrower, const py::tuple& objects)
+      : operands(borrower), arguments(objects.size()) {
+    operands.keep(py::reinterpret_borrow<py::object>(borrower));
+    operands.keep(objects);
+    operands.convert_arguments({PySequence_Fast_ITEMS(objects.ptr()), objects.size()}, arguments.data());
+  }
+
+  Operands operands;
+  std::vector<gpucore_arg> arguments;
+};
+
+}  // namespace
+
+Operand Operands::describe(py::handle object, const char* loan_method) {
+  if (is_array(object)) {
+    open_id(object);
+    return {&as_array(object).layout, as_array(object).dtype};
+  }
+  if (is_host_array(object)) {
+    gpucore_array& layout = host_layouts_.emplace_front();
+    return {&layout, describe_host_array(object, layout)};
+  }
+  return describe(keep(loan().attr(loan_method)(object)), loan_method);
+}
+
+void Operands::convert_arguments(std::span<PyObject* const> objects, gpucore_arg* arguments) {
+  for (size_t i = 0; i < objects.size(); ++i) arguments[i] = argument(objects[i], i + 1);
+}
+
+gpucore_arg Operands::argument(py::handle object, size_t position) {
+  PyTypeObject* const type = Py_TYPE(object.ptr());
+  if (type == &PyLong_Type) return integer_argument(object, position);
+  if (type == &PyFloat_Type) return gpucore_arg_real(PyFloat_AS_DOUBLE(object.ptr()));
+  if (is_array(object)) return gpucore_arg_array(source(object).layout);
+  return uncommon_argument(object, position);
+}
+
+gpucore_arg Operands::uncommon_argument(py::handle object, size_t position) {
+  PyObject* const raw = object.ptr();
+  gpucore_arg value = gpucore_arg_value(nullptr, gpucore_type_of(GPUCORE_KIND_BOOL, 1));
+  if (PyBool_Check(raw)) {
+    value.value = raw == Py_True;
+    return value;
+  }
+  if (PyObject_TypeCheck(raw, numpy_number.type()) && read_number(object, value)) return value;
+  if (PyObject_TypeCheck(raw, numpy_scalar.type())) {
+    const gpucore_type type = element_of(object.attr("dtype")).type;
+    return gpucore_arg_value(PyBytes_AS_STRING(keep(object.attr("tobytes")()).ptr()), type);
+  }
+  if (PyBytes_Check(raw) && PyBytes_GET_SIZE(raw) <= UINT32_MAX) {
+    return gpucore_arg_bytes(PyBytes_AS_STRING(raw), static_cast<uint32_t>(PyBytes_GET_SIZE(raw)));
+  }
+  if (object.is_none()) return gpucore_arg_address(0);
+  if (PyObject_TypeCheck(raw, address_class.type()))
+    return gpucore_arg_address(to_unsigned(raw, "an Address"));
+  if (is_host_array(object)) return gpucore_arg_array(source(object).layout);
+  return argument(keep(loan().attr("argument")(object, position)), position);
+}
+
+py::handle Operands::loan() {
+  if (!loan_) loan_ = borrower_.attr("_loan")();
+  return loan_;
+}
+
+void bind_operands(py::module_& module) {
+  py::class_<PackedArguments>(module, "PackedArguments")
+      .def_property_readonly(
+          "address", [](PackedArguments& self) { return reinterpret_cast<uintptr_t>(self.arguments.data()); })
+      .def_property_readonly("count", [](PackedArguments& self) { return self.arguments.size(); });
+  module.def("pack_arguments", [](py::handle borrower, const py::object& objects) {
+    return std::make_unique<PackedArguments>(borrower, py::tuple(objects));
+  });
+}
+
+}  // namespace gpucore::python
