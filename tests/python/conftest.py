@@ -1,0 +1,119 @@
+"""One suite for both kinds of device: GPUCORE_DEVICE if it is set, else the GPU, else the CPU device."""
+
+import gc
+import os
+import subprocess
+import sys
+import textwrap
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import gpucore
+
+HERE = Path(__file__).resolve().parent
+ONE_THREAD = gpucore.LaunchConfig(1, 1)
+
+if not os.environ.get("GPUCORE_DEVICE") and not gpucore.devices():
+    os.environ["GPUCORE_DEVICE"] = "cpu"  # Child processes inherit the choice.
+os.environ.setdefault("GPUCORE_CPU_DEVICES", "2")
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+
+
+def pytest_report_header():
+    return f"gpucore {gpucore.__version__} on {gpucore.context().device.name}"
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and gpucore.context().device.is_cpu:
+        pytest.skip("needs a GPU")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _private_cache(tmp_path_factory):
+    os.environ.setdefault("GPUCORE_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+
+
+@pytest.fixture
+def ctx(request):
+    with gpucore.context("cpu" if request.node.get_closest_marker("cpu_device") else None) as context:
+        yield context
+
+
+@pytest.fixture
+def stream(ctx):
+    with ctx.stream() as stream:
+        yield stream
+        stream.synchronize(timeout=30)
+
+
+class Kernels:
+    """The kernels of kernels.cu, as attributes."""
+
+    def __init__(self, module):
+        self.module = module
+        # All are looked up now, as the driver may wait for running kernels when it loads one.
+        vars(self).update({name: module.kernel(name) for name in module.kernels})
+
+
+@pytest.fixture(scope="session")
+def _kernels_by_device():
+    return {}
+
+
+@pytest.fixture
+def kernels(ctx, _kernels_by_device):
+    if ctx.device not in _kernels_by_device:
+        _kernels_by_device[ctx.device] = Kernels(ctx.compile_file(HERE / "kernels.cu"))
+    return _kernels_by_device[ctx.device]
+
+
+@pytest.fixture
+def delay(kernels):
+    """delay(stream) queues a kernel slow enough for any missing wait to show."""
+    return lambda stream: stream.launch(kernels.stall, ONE_THREAD, None, 60)
+
+
+@pytest.fixture
+def stalled(ctx, kernels):
+    """Within `with stalled(stream):` the stream makes no progress."""
+
+    @contextmanager
+    def stall(stream):
+        gate = ctx.pinned(1, np.int32, mapped=True, zeroed=True)
+        stream.launch(kernels.stall, ONE_THREAD, gate, 5000)
+        try:
+            yield
+        finally:
+            gate[0] = 1
+
+    return stall
+
+
+@pytest.fixture
+def settle(ctx):
+    """settle() returns once all that was dropped has really been released."""
+
+    def wait():
+        gc.collect()
+        ctx.synchronize(timeout=30)
+
+    return wait
+
+
+@pytest.fixture
+def run_python():
+    """Runs a program in a new interpreter, where np, gpucore and the path KERNELS are defined."""
+
+    def run(program, code=0, **environment):
+        start = f"import numpy as np, gpucore; KERNELS = {str(HERE / 'kernels.cu')!r}\n"
+        command = [sys.executable, "-c", start + textwrap.dedent(program)]
+        done = subprocess.run(
+            command, capture_output=True, text=True, timeout=60, env=os.environ | environment
+        )
+        assert done.returncode == code, done.stdout + done.stderr
+        return done
+
+    return run
