@@ -1,0 +1,39 @@
+// Checks the addresses that kernels use, and finds the host memory behind them.
+#pragma once
+
+#include <array>
+#include <cstddef>
+
+#include "core/cpu/ptx/warp.hpp"
+
+namespace gpucore::ptx {
+
+struct Access {
+  Space space;
+  uint32_t size;  // A power of two, to which the address must be aligned.
+  bool writes;
+};
+
+// Where the active lanes' bytes are.
+class Places {
+ public:
+  // For the addresses in the operand, plus the instruction's displacement. Faults unless all are valid.
+  Places(Warp& warp, const Instruction& instruction, Operand address, Access access);
+
+  // Not null if the whole warp is active and its lanes' bytes follow one another from here.
+  std::byte* run() const { return run_; }
+  std::byte* operator[](unsigned lane) const {
+    return run_ != nullptr ? run_ + size_t{lane} * size_ : reinterpret_cast<std::byte*>(hosts_[lane]);
+  }
+
+ private:
+  std::byte* run_ = nullptr;
+  uint32_t size_;
+  std::array<uint64_t, kLanes> hosts_;
+};
+
+// The same for one address of one lane.
+std::byte* place_of(Warp& warp, const Instruction& instruction, unsigned lane, uint64_t address,
+                    Access access);
+
+}  // namespace gpucore::ptx
