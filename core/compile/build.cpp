@@ -138,11 +138,8 @@ class ProgramBuild {
     if (outcome.succeeded()) return outcome;
     const std::string log = readable_log(outcome.log, tree_);
     const std::string advice = advice_for(log, tree_, installation_);
-    throw Error(
-        ErrorKind::compile,
-        text("cannot compile ", tree_.units()[0].name, ":\n",
-             log.empty() ? nvrtc_.error_string(outcome.result) : log, advice.empty() ? "" : "\n\n", advice),
-        static_cast<int>(outcome.result));
+    fail(ErrorKind::compile, "cannot compile ", tree_.units()[0].name, ":\n",
+             log.empty() ? nvrtc_.error_string(outcome.result) : log, advice.empty() ? "" : "\n\n", advice);
   }
 
   void read_image(const NvrtcOutcome& outcome) {

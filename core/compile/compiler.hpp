@@ -62,7 +62,7 @@ class Compiler {
 };
 
 // 32 hex digits that change with anything that could change what `compile` gives. Reads the source and its
-// headers, and compiles nothing.
+// headers, and compiles nothing, so it does not see into a header that only a macro names.
 std::string fingerprint(const CompileRequest& request, const CodeTarget& target);
 
 // The compiler that this process uses.

@@ -47,8 +47,7 @@ Nvrtc load_nvrtc(const NvrtcInstallation& installation) {
 
 void Nvrtc::check(NvrtcResult result, const char* action) const {
   if (result == NvrtcResult::success) return;
-  throw Error(result == NvrtcResult::out_of_memory ? ErrorKind::out_of_memory : ErrorKind::compile,
-              text("NVRTC could not ", action, ": ", error_string(result)), static_cast<int>(result));
+  fail(result == NvrtcResult::out_of_memory ? ErrorKind::out_of_memory : ErrorKind::compile, "NVRTC could not ", action, ": ", error_string(result));
 }
 
 const Nvrtc& open_nvrtc(const NvrtcInstallation& installation) {
