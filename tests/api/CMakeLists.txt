@@ -3,9 +3,14 @@ if(NOT TARGET gpucore)
   return()
 endif()
 
-add_library(gpucore_test_fixture STATIC fixture/child.cpp fixture/main.cpp fixture/rig.cpp)
+add_library(gpucore_test_fixture STATIC fixture/child.cpp fixture/main.cpp fixture/mixed_work.cpp fixture/rig.cpp)
 target_include_directories(gpucore_test_fixture PUBLIC ${PROJECT_SOURCE_DIR})
 target_compile_options(gpucore_test_fixture PRIVATE -O0)
 target_link_libraries(gpucore_test_fixture PUBLIC gpucore GTest::gtest Threads::Threads ${CMAKE_DL_LIBS})
 
 gpucore_add_test(test_api ${CMAKE_CURRENT_SOURCE_DIR} gpucore_test_fixture)
+
+add_executable(unloading_client unloading_client.c)
+target_include_directories(unloading_client PRIVATE ${PROJECT_SOURCE_DIR}/capi/include)
+target_link_libraries(unloading_client PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+add_dependencies(test_api unloading_client)

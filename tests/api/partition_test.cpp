@@ -1,0 +1,187 @@
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "tests/api/fixture/fixture.hpp"
+
+namespace gpucore::test {
+namespace {
+
+using Request = gpucore_partition_request;
+using SmSet = std::set<uint32_t>;
+
+constexpr Request kRest{GPUCORE_PARTITION_REST, 0};
+constexpr Request sms(double count) { return {GPUCORE_PARTITION_SMS, count}; }
+constexpr Request percent(double share) { return {GPUCORE_PARTITION_PERCENT, share}; }
+
+// On a GPU each block lingers, so that the grid spreads over every SM that it may use.
+constexpr const char* kSource = R"(
+extern "C" __global__ void note_sm(unsigned* out, unsigned linger) {
+  asm volatile("mov.u32 %0, %%smid;" : "=r"(out[blockIdx.x]));
+  if (linger != 0) __nanosleep(linger);
+})";
+
+uint32_t sm_count_of(gpucore_partition partition) {
+  gpucore_partition_info info{sizeof info};
+  must(gpucore_partition_get_info(partition, &info));
+  return info.sm_count;
+}
+
+class PartitionTest : public DeviceTest {
+ protected:
+  void SetUp() override {
+    if (info.sm_count < 64) GTEST_SKIP() << "needs a device with 64 SMs";
+    if (!is_cpu() && info.driver_version < 12050) GTEST_SKIP() << "needs a driver for CUDA 12.5";
+  }
+
+  std::vector<Partition> split(const std::vector<Request>& requests) {
+    std::vector<gpucore_partition> handles(requests.size());
+    must(gpucore_partition_create(context, requests.data(), requests.size(), handles.data()));
+    return {handles.begin(), handles.end()};
+  }
+
+  Partition lease(Request request) { return std::move(split({request})[0]); }
+
+  gpucore_error* refusal(const std::vector<Request>& requests) {
+    std::vector<gpucore_partition> handles(requests.size());
+    return gpucore_partition_create(context, requests.data(), requests.size(), handles.data());
+  }
+
+  void note_sms(gpucore_stream on) {
+    must(launch(on, note_sm, grid_of(size_of(noted) / 4, 32),
+                {gpucore_arg_buffer(noted), gpucore_arg_uint(is_cpu() ? 0 : 50'000)}));
+  }
+
+  SmSet noted_sms(gpucore_stream on) {
+    const Words ids = download(on, noted);
+    return {ids.begin(), ids.end()};
+  }
+
+  SmSet sms_used_by(gpucore_partition partition) {
+    const Stream on = new_stream(partition);
+    note_sms(on);
+    return noted_sms(on);
+  }
+
+  const Kernel note_sm = kernel_of(compile(kSource), "note_sm");
+  const Buffer noted = allocate(stream, 4UL * static_cast<uint64_t>(info.sm_count) * (is_cpu() ? 2 : 64));
+  const uint32_t all = static_cast<uint32_t>(info.sm_count);
+};
+
+TEST_F(PartitionTest, ThoseAliveTogetherAreDisjointAndCoverTheDevice) {
+  std::vector<Partition> partitions = split({sms(16), percent(25)});
+  partitions.push_back(lease(sms(16)));
+  partitions.push_back(lease(kRest));
+  SmSet seen;
+  uint32_t granted = 0;
+  for (const Partition& partition : partitions) {
+    const SmSet used = sms_used_by(partition);
+    EXPECT_EQ(used.size(), sm_count_of(partition));
+    seen.insert(used.begin(), used.end());
+    granted += sm_count_of(partition);
+  }
+  EXPECT_EQ(sm_count_of(partitions[0]), 16U);
+  EXPECT_GE(sm_count_of(partitions[1]) * 4, all);
+  EXPECT_EQ(granted, all);
+  EXPECT_EQ(seen.size(), all);
+  EXPECT_EQ(sms_used_by({}).size(), all) << "a plain stream still uses every SM";
+}
+
+TEST_F(PartitionTest, RequestsRoundUpAndReportWhatWasGranted) {
+  const uint32_t group = sm_count_of(lease(sms(1)));
+  EXPECT_LE(group, 8U);
+  EXPECT_EQ(sm_count_of(lease(sms(13))), (13 + group - 1) / group * group);
+  for (const Request everything : {sms(all), percent(100), kRest}) {
+    const Partition whole = lease(everything);
+    EXPECT_EQ(sm_count_of(whole), all);
+    EXPECT_EQ(sms_used_by(whole).size(), all);
+  }
+}
+
+TEST_F(PartitionTest, ImpossibleRequestsAreRefusedAndLeaseNothing) {
+  EXPECT_FAILS(refusal({sms(all + 1)}), ARGUMENT, std::to_string(all + 1), std::to_string(all));
+  for (const Request request :
+       {sms(0), sms(-8), sms(2.5), sms(NAN), percent(0), percent(101), percent(NAN), Request{9, 8}}) {
+    EXPECT_FAILS(refusal({sms(8), request}), ARGUMENT) << request.kind << " " << request.amount;
+  }
+  EXPECT_FAILS(refusal({percent(60), percent(60)}), ARGUMENT);
+  EXPECT_FAILS(refusal({kRest, kRest}), ARGUMENT);
+  EXPECT_FAILS(refusal({sms(all), kRest}), ARGUMENT);
+  EXPECT_EQ(sm_count_of(lease(kRest)), all);
+}
+
+TEST_F(PartitionTest, ItsSmsComeBackOnceItsStreamsAreReleasedToo) {
+  Partition partition = lease(sms(16));
+  Stream on = new_stream(partition);
+  partition.reset();
+  EXPECT_EQ(sm_count_of(lease(kRest)), all - 16);
+  note_sms(on);
+  EXPECT_EQ(noted_sms(on).size(), 16U);
+  on.reset();
+  EXPECT_EQ(sm_count_of(lease(kRest)), all);
+}
+
+TEST_F(PartitionTest, ItsStreamsTakeTheContextsObjectsAsTheyAre) {
+  const Stream on = new_stream(lease(sms(16)));
+  gpucore_stream_info described{sizeof described};
+  ASSERT_OK(gpucore_stream_get_info(on, &described));
+  EXPECT_EQ(described.sm_count, 16U);
+
+  const Words words = random_words(kMiB, 1);
+  const Buffer large = upload(on, words);
+  const Buffer small = upload(stream, Words{4});
+  affine(stream, small, small, 10, 0);
+  ASSERT_OK(gpucore_stream_wait_event(on, record(stream)));
+  const Event start = record(on, GPUCORE_EVENT_TIMING);
+  const Buffer result = allocate(on, 4, GPUCORE_MEMORY_ZEROED, new_pool());
+  affine(on, result, small, 1, 2);
+  double milliseconds = -1;
+  EXPECT_OK(gpucore_event_elapsed_ms(start, record(on, GPUCORE_EVENT_TIMING), patient(), &milliseconds));
+  EXPECT_GE(milliseconds, 0);
+  ASSERT_OK(gpucore_stream_wait_stream(stream, on));
+  EXPECT_EQ(download(stream, result), Words{42});
+  EXPECT_TRUE(same_words(download(on, large), words));
+}
+
+TEST_F(PartitionTest, AGraphStaysOnThePartitionThatItWasCapturedOn) {
+  const std::vector<Partition> partitions = split({sms(16), sms(16)});
+  const Stream home = new_stream(partitions[0]);
+  const auto capture_on = [&](gpucore_stream on) {
+    Graph graph;
+    must(gpucore_stream_begin_capture(on));
+    note_sms(on);
+    must(gpucore_stream_end_capture(on, graph.out()));
+    return graph;
+  };
+  const Graph graph = capture_on(home);
+  const Stream sibling = new_stream(partitions[0]);
+  ASSERT_OK(gpucore_stream_replay(sibling, graph));
+  const SmSet replayed = noted_sms(sibling);
+  EXPECT_EQ(replayed, sms_used_by(partitions[0]));
+
+  const Args args{gpucore_arg_buffer(noted), gpucore_arg_uint(is_cpu() ? 0 : 40'000)};
+  ASSERT_OK(gpucore_graph_set_args(graph, 0, args.data(), args.size()));
+  ASSERT_OK(gpucore_stream_replay(sibling, graph));
+  EXPECT_EQ(noted_sms(sibling), replayed) << "new arguments moved the launch";
+
+  EXPECT_FAILS(gpucore_stream_replay(new_stream(partitions[1]), graph), ARGUMENT, "partition");
+  EXPECT_FAILS(gpucore_stream_replay(home, capture_on(stream)), ARGUMENT, "partition");
+}
+
+TEST_F(PartitionTest, ACooperativeLaunchMustFitThePartition) {
+  const Stream on = new_stream(lease(sms(8)));
+  uint32_t per_sm = 0;
+  ASSERT_OK(gpucore_kernel_get_occupancy(note_sm, 1024, 0, &per_sm));
+  gpucore_launch_config config = grid_of(8UL * per_sm, 1024);
+  config.flags = GPUCORE_LAUNCH_COOPERATIVE;
+  const Args args{gpucore_arg_buffer(noted), gpucore_arg_uint(0)};
+  EXPECT_OK(launch(on, note_sm, config, args));
+  synchronize(on);
+  ++config.grid[0];
+  EXPECT_FAILS(launch(on, note_sm, config, args), ARGUMENT, std::to_string(config.grid[0]));
+  EXPECT_OK(launch(stream, note_sm, config, args));
+  synchronize(stream);
+}
+
+}  // namespace
+}  // namespace gpucore::test
