@@ -12,10 +12,11 @@ from collections import defaultdict
 from functools import partial
 from time import perf_counter
 
-import gpucore
 import report
 from contenders import SAXPY, BareNvrtc, GpucoreC, NativeLibrary, architecture, installed, on_gpu
 from report import SMALL, Bound, interleave, judged_row, ratio, scaled
+
+import gpucore
 
 # Each prints its seconds from an open context to a loaded kernel, and checks its own result.
 GPUCORE_PROCESS = f"""

@@ -9,10 +9,11 @@ from contextlib import contextmanager
 from time import perf_counter
 from typing import Any, Protocol
 
-import gpucore
 import numpy as np
 import report
 from report import seconds
+
+import gpucore
 
 SAXPY = """extern "C" __global__ void saxpy(float* y, const float* x, float a, int n) {
   int i = blockIdx.x * blockDim.x + threadIdx.x;

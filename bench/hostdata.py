@@ -1,4 +1,4 @@
-"""Large host arrays, filled, compared and cleared on all cores so that checking takes less time than measuring."""
+"""Large host arrays, filled and compared on all cores, so that checking is quicker than measuring."""
 
 from __future__ import annotations
 

@@ -7,12 +7,13 @@ from functools import partial
 from time import perf_counter
 from typing import Any
 
-import gpucore
 import hostdata
 import numpy as np
 import report
 from contenders import gather
 from report import SMALL, Bound, interleave, judged_row, ratio
+
+import gpucore
 
 MIB = 1 << 20
 SIZE = (8 if SMALL else 1024) * MIB

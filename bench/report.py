@@ -121,7 +121,7 @@ def surviving() -> Iterator[None]:
     """Reports a failure and goes on. `run` then exits with 1."""
     try:
         yield
-    except Exception as failure:  # noqa: BLE001
+    except Exception as failure:
         traceback.print_exc()
         _failures.append(failure.with_traceback(None))
 

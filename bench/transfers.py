@@ -10,12 +10,13 @@ from functools import partial
 from time import perf_counter
 from typing import Any
 
-import gpucore
 import hostdata
 import numpy as np
 import report
 from contenders import OURS, PEERS, gather
 from report import SMALL, Bound, judged_row, ratio
+
+import gpucore
 
 KIB, MIB, GIB = 1 << 10, 1 << 20, 1 << 30
 SIZES = [64, KIB, *(16 * KIB << 2 * step for step in range(6 if SMALL else 9))]

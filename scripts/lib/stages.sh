@@ -14,11 +14,21 @@ on_gpu() { [[ ${GPUCORE_DEVICE:-} != cpu* ]]; }
 need_for() {
   case $1 in
     go | go-race | contracts | demo | bench) [[ ${GPUCORE_GO_PROGRAMS:-} ]] || need_go ;;
+    python) need_kernel_tuner ;;
     install-c) need_commands pkg-config ;;
     install-go) need_commands git && need_go ;;
     install-python) need_commands git && need_python build 'pip>=22.3' ;;
     fuzz) need_fuzzer ;;
   esac
+}
+
+# One test has Kernel Tuner read an export. That is no reason for a machine without a network to run none.
+need_kernel_tuner() {
+  if (PIP_RETRIES=0 PIP_DEFAULT_TIMEOUT=10 need_python kernel-tuner) 2>/dev/null; then
+    need_python kernel-tuner
+  else
+    say "Kernel Tuner could not be installed, so the test that needs it is skipped"
+  fi
 }
 
 need_fuzzer() {
