@@ -1,0 +1,174 @@
+// gpucore beside the CUDA runtime and other users of the driver, on a GPU.
+#include <cuda.h>
+#include <cudaTypedefs.h>
+#include <cuda_runtime_api.h>
+
+#include <cstring>
+#include <memory>
+
+#include "tests/api/fixture/fixture.hpp"
+
+namespace gpucore::test {
+namespace {
+
+#define ASSERT_CUDA(call) ASSERT_EQ(static_cast<int>(call), 0)
+
+// Through the runtime, so that this program starts where there is no driver.
+#define DRIVER_CALL(name, version) reinterpret_cast<PFN_##name##_v##version>(driver_call(#name, version))
+
+void* driver_call(const char* name, unsigned version) {
+  void* function = nullptr;
+  EXPECT_EQ(cudaGetDriverEntryPointByVersion(name, &function, version, cudaEnableDefault, nullptr),
+            cudaSuccess);
+  return function;
+}
+
+cudaMemoryType type_of(const void* data) {
+  cudaPointerAttributes attributes{};
+  EXPECT_EQ(cudaPointerGetAttributes(&attributes, data), cudaSuccess);
+  return attributes.type;
+}
+
+int32_t kind_of(const void* data) {
+  gpucore_pointer_info info{sizeof info};
+  must(gpucore_pointer_get_info(reinterpret_cast<uintptr_t>(data), &info));
+  return info.kind;
+}
+
+class RuntimeTest : public LeakCheckedTest {
+ protected:
+  void SetUp() override {
+    gpucore_device_info info{sizeof info};
+    must(gpucore_device_get_info(GPUCORE_DEFAULT_DEVICE, &info));
+    if (info.is_cpu != 0) GTEST_SKIP() << "needs a GPU";
+    ASSERT_CUDA(cudaSetDevice(info.index));
+    rig = std::make_unique<Rig>();
+  }
+
+  std::unique_ptr<Rig> rig;
+};
+
+TEST_F(RuntimeTest, ReadsBackTheFlagsOfOurPinnedMemory) {
+  static_assert(GPUCORE_MEMORY_PORTABLE == cudaHostAllocPortable &&
+                GPUCORE_MEMORY_MAPPED == cudaHostAllocMapped &&
+                GPUCORE_MEMORY_WRITE_COMBINED == cudaHostAllocWriteCombined);
+  for (const uint64_t size : {kKiB, 8 * kMiB}) {
+    for (uint32_t flags = 0; flags < 8; ++flags) {
+      const Pinned block = rig->pin(size, flags);
+      unsigned seen = 0;
+      ASSERT_CUDA(cudaHostGetFlags(&seen, block.as<char>() + size - 1));
+      // With unified addressing, the driver calls all pinned memory mapped.
+      EXPECT_EQ(seen | cudaHostAllocMapped, flags | cudaHostAllocMapped) << size << " bytes";
+      EXPECT_EQ(type_of(block.data), cudaMemoryTypeHost);
+    }
+  }
+}
+
+TEST_F(RuntimeTest, SeesOurRegistrationsUntilTheirRelease) {
+  Words words(100'000);
+  for (const uint32_t flags :
+       {0, +GPUCORE_MEMORY_PORTABLE, GPUCORE_MEMORY_PORTABLE | GPUCORE_MEMORY_MAPPED}) {
+    Registration registration = rig->register_memory(words.data(), 400'000, flags);
+    unsigned seen = 0;
+    ASSERT_CUDA(cudaHostGetFlags(&seen, words.data()));
+    EXPECT_EQ(seen | cudaHostRegisterMapped, flags | cudaHostRegisterMapped);
+    EXPECT_EQ(type_of(&words.back()), cudaMemoryTypeHost);
+    registration.reset();
+    EXPECT_EQ(type_of(&words.back()), cudaMemoryTypeUnregistered);
+  }
+}
+
+TEST_F(RuntimeTest, ItsPinnedMemoryIsCopiedWithoutStaging) {
+  const Words words = random_words(4 * kMiB, 1);
+  void* pinned = nullptr;
+  ASSERT_CUDA(cudaMallocHost(&pinned, 16 * kMiB));
+  std::memcpy(pinned, words.data(), 16 * kMiB);
+  EXPECT_EQ(kind_of(pinned), GPUCORE_POINTER_PINNED);
+
+  gpucore_context_info before{sizeof before};
+  gpucore_context_info after{sizeof after};
+  const Buffer buffer = allocate(rig->stream, 16 * kMiB);
+  ASSERT_OK(gpucore_context_get_info(rig->context, &before));
+  ASSERT_OK(gpucore_stream_upload(rig->stream, buffer, 0, pinned, 16 * kMiB, patient()));
+  ASSERT_OK(gpucore_context_get_info(rig->context, &after));
+  EXPECT_EQ(after.staging_memory, before.staging_memory);
+  EXPECT_TRUE(same_words(download(rig->stream, buffer), words));
+
+  Registration refused;
+  EXPECT_FAILS(gpucore_registration_create(rig->context, pinned, 16, 0, refused.out()), ARGUMENT);
+  ASSERT_CUDA(cudaFreeHost(pinned));
+}
+
+TEST_F(RuntimeTest, ARangeThatItRegisteredInPartIsCopiedRight) {
+  const Words expected = random_words(3 * kMiB, 2);
+  Words words = expected;
+  ASSERT_CUDA(cudaHostRegister(words.data(), kMiB, cudaHostRegisterDefault));
+  for (const uint64_t size : {kMiB + 4, 12 * kMiB}) {
+    const Buffer buffer = allocate(rig->stream, size);
+    EXPECT_OK(gpucore_stream_upload(rig->stream, buffer, 0, words.data(), size, patient()));
+    std::memset(words.data(), 0, size);
+    EXPECT_OK(gpucore_stream_download(rig->stream, words.data(), buffer, 0, size, patient()));
+    EXPECT_TRUE(same_words(words, expected)) << size;
+  }
+  ASSERT_CUDA(cudaHostUnregister(words.data()));
+}
+
+TEST_F(RuntimeTest, ItsMemoryAndStreamsMixWithOurs) {
+  cudaStream_t theirs = nullptr;
+  void* memory = nullptr;
+  void* managed = nullptr;
+  ASSERT_CUDA(cudaStreamCreate(&theirs));
+  ASSERT_CUDA(cudaMalloc(&memory, 8));
+  ASSERT_CUDA(cudaMallocManaged(&managed, 8, cudaMemAttachGlobal));
+  EXPECT_EQ(kind_of(memory), GPUCORE_POINTER_DEVICE);
+  EXPECT_EQ(kind_of(managed), GPUCORE_POINTER_MANAGED);
+  {
+    Stream adopted;
+    Buffer buffer;
+    ASSERT_OK(gpucore_stream_adopt(rig->context, reinterpret_cast<uintptr_t>(theirs), nullptr, nullptr,
+                                   adopted.out()));
+    ASSERT_OK(
+        gpucore_buffer_adopt(rig->context, reinterpret_cast<uintptr_t>(memory), 8, nullptr, buffer.out()));
+    ASSERT_CUDA(cudaMemsetAsync(memory, 1, 8, theirs));
+    rig->affine(adopted, buffer, buffer, 2, 1);
+    Words result(2);
+    ASSERT_CUDA(cudaMemcpyAsync(result.data(), memory, 8, cudaMemcpyDeviceToHost, theirs));
+    ASSERT_CUDA(cudaStreamSynchronize(theirs));
+    EXPECT_EQ(result, Words(2, 0x02020203));
+  }
+
+  // Letting go of the context must not reset it under its other users.
+  rig.reset();
+  ASSERT_OK(gpucore_shutdown(patient()));
+  uint32_t word = 0;
+  ASSERT_CUDA(cudaMemcpy(&word, memory, 4, cudaMemcpyDeviceToHost));
+  EXPECT_EQ(word, 0x02020203U);
+  ASSERT_CUDA(cudaFree(managed));
+  ASSERT_CUDA(cudaFree(memory));
+  ASSERT_CUDA(cudaStreamDestroy(theirs));
+}
+
+TEST_F(RuntimeTest, AForeignContextStaysCurrentThroughGoodAndFailingCalls) {
+  const auto current = [] {
+    CUcontext context = nullptr;
+    EXPECT_EQ(DRIVER_CALL(cuCtxGetCurrent, 4000)(&context), CUDA_SUCCESS);
+    return context;
+  };
+  const auto destroy = DRIVER_CALL(cuCtxDestroy, 4000);
+  CUcontext foreign = nullptr;
+  ASSERT_CUDA(DRIVER_CALL(cuCtxCreate, 12050)(&foreign, nullptr, 0, rig->info.index));
+  {
+    const Buffer buffer = upload(rig->stream, Words{1});
+    rig->affine(rig->stream, buffer, buffer, 2, 1);
+    EXPECT_EQ(download(rig->stream, buffer), Words{3});
+    EXPECT_EQ(current(), foreign);
+    Buffer refused;
+    EXPECT_FAILS(gpucore_stream_allocate(rig->stream, rig->info.memory, nullptr, refused.out()),
+                 OUT_OF_MEMORY);
+  }
+  EXPECT_EQ(current(), foreign);
+  ASSERT_CUDA(destroy(foreign));
+}
+
+}  // namespace
+}  // namespace gpucore::test
