@@ -7,7 +7,6 @@
 #include "core/compile/image.hpp"
 #include "core/compile/nvrtc_run.hpp"
 #include "core/compile/signature_probe.hpp"
-#include "core/compile/standard_headers.hpp"
 #include "core/compile/symbols.hpp"
 #include "core/support/error.hpp"
 
@@ -104,7 +103,7 @@ class ProgramBuild {
     NvrtcJob job{.appendix = probe.source(), .flags = options_.flags, .wants_ptx = architecture_.is_ptx};
     job.flags.push_back("-arch=" + architecture_.name());
     for (const auto& folder : installation_.header_folders) job.flags.push_back("--include-path=" + folder);
-    if (uses_implicit_header_) job.flags.push_back(text("--pre-include=", kImplicitHeader));
+    for (const auto header : implied_headers_) job.flags.push_back(text("--pre-include=", header));
     for (const auto& header : tree_.pre_includes()) job.flags.push_back("--pre-include=" + header);
     for (const auto& name : templates_) job.name_expressions.push_back(pointer_to_kernel(name));
     job.name_expressions.insert(job.name_expressions.end(), probe.name_expressions().begin(),
@@ -119,10 +118,9 @@ class ProgramBuild {
       bool has_more = false;
       for (const auto& include : computed_includes_in(outcome.log))
         has_more = tree_.follow(include) || has_more;
-      // Only on demand: it costs time, and would clash with sources that define such names for themselves.
-      if (!has_more && !outcome.succeeded() && !uses_implicit_header_ && misses_implicit_name(outcome.log)) {
-        has_more = uses_implicit_header_ = true;
-      }
+      // Only on demand: they cost time, and would clash with sources that define such names for themselves.
+      for (const auto header : implied_headers_missed_in(outcome.log))
+        has_more = implied_headers_.insert(header).second || has_more;
       if (!has_more) return outcome;
     }
   }
@@ -139,7 +137,7 @@ class ProgramBuild {
     const std::string log = readable_log(outcome.log, tree_);
     const std::string advice = advice_for(log, tree_, installation_);
     fail(ErrorKind::compile, "cannot compile ", tree_.units()[0].name, ":\n",
-             log.empty() ? nvrtc_.error_string(outcome.result) : log, advice.empty() ? "" : "\n\n", advice);
+         log.empty() ? nvrtc_.error_string(outcome.result) : log, advice.empty() ? "" : "\n\n", advice);
   }
 
   void read_image(const NvrtcOutcome& outcome) {
@@ -262,7 +260,7 @@ class ProgramBuild {
   const Nvrtc& nvrtc_;
   const Architecture architecture_;
   std::vector<std::string> templates_;
-  bool uses_implicit_header_ = false;
+  std::set<std::string_view> implied_headers_;
   int signature_passes_ = 0;
   Program program_;
 };

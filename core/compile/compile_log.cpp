@@ -121,17 +121,20 @@ std::vector<ComputedInclude> computed_includes_in(std::string_view log) {
   return includes;
 }
 
-bool misses_implicit_name(std::string_view log) {
+std::vector<std::string_view> implied_headers_missed_in(std::string_view log) {
+  std::vector<std::string_view> headers;
   while (!log.empty()) {
     const std::string_view line = take_piece(log, "\n");
     for (const std::string_view opening :
-         {"error: identifier \"", "error: namespace \"std\" has no member \""}) {
+         {"error: identifier \"", "error: namespace \"std\" has no member \"",
+          "error: more than one instance of overloaded function \""}) {
       const std::string_view name = quoted_after(line, opening);
       // The stand-ins also have short words that declare nothing.
-      if (name.size() > 2 && is_implicitly_declared(name)) return true;
+      const std::string_view header = name.size() > 2 ? implied_header_for(name) : "";
+      if (!header.empty()) headers.push_back(header);
     }
   }
-  return false;
+  return headers;
 }
 
 std::string readable_log(std::string_view log, const SourceTree& tree) {

@@ -12,8 +12,8 @@ namespace gpucore {
 // What each `#include MACRO` that was reached came to.
 std::vector<ComputedInclude> computed_includes_in(std::string_view log);
 
-// Whether an error is about a name that nvcc would have declared unasked.
-bool misses_implicit_name(std::string_view log);
+// The built-in headers that nvcc would have included unasked, and whose names the errors are about.
+std::vector<std::string_view> implied_headers_missed_in(std::string_view log);
 
 // The log with real names for aliases, and without what concerns only the text that the core added.
 std::string readable_log(std::string_view log, const SourceTree& tree);

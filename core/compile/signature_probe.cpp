@@ -36,8 +36,8 @@ template <class @T> struct @Scalar<@T, typename @Valid<decltype(@T() % 2)>::@The
     : @Is<(@T(-1) > @T(0)) ? @unsigned : @signed, sizeof(@T)> {};
 template <> struct @Scalar<bool> { enum { @kind = @boolean, @size = 1, @lanes = 1, @is_char = 0 }; };
 template <> struct @Scalar<char> { enum { @kind = @signed, @size = 1, @lanes = 1, @is_char = 1 }; };
-template <> struct @Scalar<float> { enum { @kind = @floating, @size = 4, @lanes = 1, @is_char = 0 }; };
-template <> struct @Scalar<double> { enum { @kind = @floating, @size = 8, @lanes = 1, @is_char = 0 }; };
+template <> struct @Scalar<decltype(0.F)> { enum { @kind = @floating, @size = 4, @lanes = 1, @is_char = 0 }; };
+template <> struct @Scalar<decltype(0.)> { enum { @kind = @floating, @size = 8, @lanes = 1, @is_char = 0 }; };
 template <class @T> struct @Scalar<@T*> : @Is<@unsigned, sizeof(@T*)> {};
 template <class @T, size_t @n> struct @Scalar<@T[@n]> : @Many<@T, @n> {};
 

@@ -156,14 +156,16 @@ constexpr std::string_view kMathMacros = R"cuda(
 #define M_SQRT2 1.4142135623730951
 #define M_SQRT1_2 0.7071067811865476
 template <class _T, class = decltype(_T() % 2)> struct __gpucore_from_integer { typedef double __real; };
+template <class _T, class _U, bool = __is_class(_T) || __is_class(_U)> struct __gpucore_from_mixed {};
+template <class _T, class _U> struct __gpucore_from_mixed<_T, _U, false> { typedef double __real; };
 )cuda";
 
 constexpr std::string_view kUnaryMath =
     "acos acosh asin asinh atan atanh cbrt ceil cos cosh erf erfc exp exp2 expm1 fabs floor lgamma log log10 "
     "log1p log2 logb nearbyint rint round sin sinh sqrt tan tanh tgamma trunc";
+constexpr std::string_view kBinaryMath = "atan2 copysign fdim fmax fmin fmod hypot nextafter pow remainder";
 constexpr std::string_view kOtherMath =
-    "atan2 copysign fdim fma fmax fmin fmod frexp hypot ilogb ldexp llrint llround lrint lround modf nan "
-    "nextafter pow remainder remquo scalbln scalbn";
+    "fma frexp ilogb ldexp llrint llround lrint lround modf nan remquo scalbln scalbn";
 
 constexpr std::string_view kNumericLimits = R"cuda(
 #include <float.h>
@@ -279,13 +281,36 @@ std::string inttypes_header() {
                             "#define PRI@64 \"ll@\"\n#define PRI@PTR \"ll@\"\n"));
 }
 
+// NVRTC has only the overloads for all float and all double, which leaves pow(2, n) ambiguous.
 std::string math_header() {
+  constexpr std::string_view kForIntegers =
+      "template <class _T> __device__ typename __gpucore_from_integer<_T>::__real @(_T __x) { return "
+      "::@(double(__x)); }\n";
+  constexpr std::string_view kForMixedTypes =
+      "template <class _T, class _U> __device__ typename __gpucore_from_mixed<_T, _U>::__real @(_T __x, _U "
+      "__y) {\n"
+      "  return ::@(double(__x), double(__y));\n}\n";
   return text(
-      kMathMacros, also_in_std("abs isfinite isinf isnan signbit"),
-      in_std(for_each_word(text(kUnaryMath, " ", kOtherMath), "using ::@; using ::@f;\n")),
-      in_std(for_each_word(kUnaryMath,
-                           "template <class _T> __device__ typename __gpucore_from_integer<_T>::__real "
-                           "@(_T __x) { return ::@(double(__x)); }\n")));
+      kMathMacros, for_each_word(kBinaryMath, kForMixedTypes),
+      also_in_std("abs isfinite isinf isnan signbit"),
+      in_std(for_each_word(text(kUnaryMath, " ", kBinaryMath, " ", kOtherMath), "using ::@; using ::@f;\n")),
+      in_std(for_each_word(kUnaryMath, kForIntegers)));
+}
+
+// The toolkit has some headers for device code under another name.
+std::string from_cuda_std(std::string_view name) {
+  return text("#include <cuda/std/", name, ">\n", in_std("using namespace ::cuda::std;\n"));
+}
+
+// The real functions in std hide the complex ones, which are therefore declared beside them.
+std::string complex_header() {
+  constexpr std::string_view kForward =
+      "template <class _T, class... _U> __device__ auto @(const complex<_T>& __z, const _U&... __w)\n"
+      "    -> decltype(::cuda::std::@(__z, __w...)) { return ::cuda::std::@(__z, __w...); }\n";
+  return text("#include <math.h>\n", from_cuda_std("complex"),
+              in_std(for_each_word(
+                  "abs acos acosh asin asinh atan atanh cos cosh exp log log10 pow sin sinh sqrt tan tanh",
+                  kForward)));
 }
 
 struct BuiltInHeaders {
@@ -299,10 +324,7 @@ struct BuiltInHeaders {
     add_c_header("string", text("#include <stddef.h>\n", also_in_std("memcpy memset")));
     add_guarded("sys/types.h", kSysTypes);
     add_guarded("algorithm", kAlgorithm);
-    std::string implicit;
-    for (const auto& header : all) implicit += text("#include <", header.name, ">\n");
-    implicit_count = all.size();
-    add_guarded(kImplicitHeader, implicit);
+    implied_count = all.size();
 
     add_c_header("inttypes", inttypes_header());
     add_c_header("stdio", text("#include <stddef.h>\n", also_in_std("printf")));
@@ -312,11 +334,9 @@ struct BuiltInHeaders {
     add_guarded("limits", kNumericLimits);
     add_guarded("cuda.h", kDriverHeader);
     for (const char* name : {"assert.h", "cassert"}) all.push_back({name, std::string(kAssert)});
-    // The toolkit has these for device code, under another name.
-    for (const char* name : {"array", "bit", "complex", "tuple", "type_traits", "utility"}) {
-      add_guarded(name,
-                  text("#include <cuda/std/", name, ">\nnamespace std { using namespace ::cuda::std; }\n"));
-    }
+    for (const char* name : {"array", "bit", "tuple", "type_traits", "utility"})
+      add_guarded(name, from_cuda_std(name));
+    add_guarded("complex", complex_header());
     all.push_back({"gpucore/strided.cuh", gpucore_strided_header});
   }
 
@@ -330,7 +350,7 @@ struct BuiltInHeaders {
   }
 
   std::vector<BuiltInHeader> all;
-  size_t implicit_count = 0;
+  size_t implied_count = 0;  // Those at the start, which nvcc includes unasked.
 };
 
 }  // namespace
@@ -342,15 +362,15 @@ bool is_built_in_header(std::string_view name) {
                              [&](const BuiltInHeader& header) { return header.name == name; });
 }
 
-bool is_implicitly_declared(std::string_view name) {
+std::string_view implied_header_for(std::string_view name) {
   const auto& headers = immortal<BuiltInHeaders>();
-  for (size_t index = 0; index < headers.implicit_count; ++index) {
+  for (size_t index = 0; index < headers.implied_count; ++index) {
     Lexer lexer(headers.all[index].text);
     for (Token token; (token = lexer.next()).kind != Token::Kind::end;) {
-      if (token.is(name)) return true;
+      if (token.is(name)) return headers.all[index].name;
     }
   }
-  return false;
+  return {};
 }
 
 }  // namespace gpucore

@@ -15,10 +15,8 @@ struct BuiltInHeader {
 const std::vector<BuiltInHeader>& built_in_headers();
 bool is_built_in_header(std::string_view name);
 
-// The built-in header that includes all that nvcc makes visible unasked, such as INFINITY, INT_MAX and uint.
-inline constexpr std::string_view kImplicitHeader = "gpucore/implicit.cuh";
-
-// Whether that header, or one that it includes, has this name in it.
-bool is_implicitly_declared(std::string_view name);
+// The header that has a name which nvcc makes visible unasked, such as INFINITY, INT_MAX or uint. Empty for
+// other names.
+std::string_view implied_header_for(std::string_view name);
 
 }  // namespace gpucore

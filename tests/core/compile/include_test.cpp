@@ -182,8 +182,24 @@ TEST_F(Includes, ThatNvccImpliesAreImplied) {
       signature_of_k({.source = "__global__ void k(uint32_t* p, uint) { *p = INT_MAX * M_PI < INFINITY; }"}),
       "k(unsigned int*, unsigned int)");
   EXPECT_EQ(signature_of_k({.source = "__global__ void k(float* p) { *p = std::exp(*p); }"}), "k(float*)");
-  EXPECT_EQ(signature_of_k({.source = "typedef unsigned long uint64_t; __global__ void k(uint64_t) {}"}),
+  EXPECT_EQ(signature_of_k(
+                {.source = "typedef unsigned long uint64_t; __global__ void k(uint64_t n) { n = FLT_DIG; }"}),
             "k(unsigned long long)");
+  EXPECT_EQ(
+      signature_of_k({.source = "__global__ void k(float* p, int n) { *p = pow(2, n) + pow(*p, 0.5); }"}),
+      "k(float*, int)");
+}
+
+TEST_F(ToolkitHeaders, ServeAsStandardOnes) {
+  EXPECT_EQ(signature_of_k({.source = R"(
+    #include <array>
+    #include <complex>
+    #include <utility>
+    __global__ void k(std::complex<float>* z, std::array<float, 3> a) {
+      std::swap(a[0], a[1]);
+      *z = std::pow(std::exp(std::conj(*z)), std::abs(*z) + std::abs(a[0]) + std::pow(a[1], 2));
+    })"}),
+            "k(complex<float>*, 12-byte struct)");
 }
 
 TEST_F(ToolkitHeaders, WorkBesideTheStandIns) {

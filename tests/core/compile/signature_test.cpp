@@ -111,6 +111,7 @@ TEST_F(Signatures, SurviveMacrosAndOldDialects) {
   EXPECT_EQ(signature_of_k({.source = "#define real double\ntemplate <class T> __global__ void k(T) {}",
                             .kernels = {"k<real>"}}),
             "k<real>(double)");
+  EXPECT_EQ(signature_of_k({.source = "#define float double\n" + source}), "k(double*, int)");
   EXPECT_EQ(signature_of_k({.source = source, .options = {"-std=c++03"}}), "k(float*, int)");
   EXPECT_EQ(signature_of_k({.source = source, .options = {"-std=c++20", "-G"}}), "k(float*, int)");
   EXPECT_EQ(signature_of_k({.source = "__global__ void NAME(int) {}", .macros = {"NAME=k"}}), "k(int)");
