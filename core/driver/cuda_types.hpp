@@ -130,8 +130,13 @@ enum class FunctionAttribute : int {
   non_portable_cluster_size_allowed = 14,
 };
 
-// Their values are 64 bits wide.
-enum class PoolAttribute : int { release_threshold = 4, reserved_mem_current = 5, reserved_mem_high = 6 };
+// The first takes an int, and the others 64 bits.
+enum class PoolAttribute : int {
+  reuse_allow_internal_dependencies = 3,
+  release_threshold = 4,
+  reserved_mem_current = 5,
+  reserved_mem_high = 6
+};
 
 enum class PointerAttribute : int {
   memory_type = 2,        // A MemoryType; 0 for memory that the driver does not know.

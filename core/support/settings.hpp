@@ -11,6 +11,7 @@ namespace gpucore {
 enum class Setting : uint8_t {
   device,
   cache_dir,
+  cuda_root,
   copy_threads,
   cpu_devices,
   cpu_memory,

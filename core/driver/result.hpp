@@ -1,0 +1,24 @@
+// From a driver's result code to our error.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "core/driver/driver.hpp"
+
+namespace gpucore::cu {
+
+// Whether the code says that a kernel faulted, which loses the context for good.
+bool is_fault(Result result) noexcept;
+
+// "CUDA_ERROR_INVALID_VALUE (invalid argument)".
+std::string describe(const Driver& driver, Result result);
+
+// `action` is what was being done: "creating a stream".
+[[noreturn]] void fail(const Driver& driver, Result result, std::string_view action);
+
+inline void check(const Driver& driver, Result result, std::string_view action) {
+  if (result != Result::success) fail(driver, result, action);
+}
+
+}  // namespace gpucore::cu
