@@ -1,0 +1,137 @@
+#include "core/device/completion_queue.hpp"
+
+#include <algorithm>
+
+#include "core/support/process.hpp"
+#include "core/support/scope_exit.hpp"
+
+namespace gpucore {
+namespace {
+
+constexpr std::chrono::microseconds kFirstNap{20};
+constexpr std::chrono::microseconds kLongestNap{1000};
+
+struct CompletionQueues {
+  CompletionQueue cleanups{"gpucore-cleanup"};
+  CompletionQueue callbacks{"gpucore-notify"};
+};
+
+}  // namespace
+
+CompletionQueue& CompletionQueue::cleanups() { return immortal<CompletionQueues>().cleanups; }
+
+CompletionQueue& CompletionQueue::callbacks() { return immortal<CompletionQueues>().callbacks; }
+
+void CompletionQueue::post(PendingUse& use, std::function<void()> action) {
+  if (process_is_exiting() || driver_lost_to_fork()) return;
+  std::list<Entry> entry(1);
+  const std::lock_guard lock(mutex_);
+  if (!serving_) {
+    thread_ = Thread(thread_name_, [this] { serve(); });
+    serving_ = true;
+  }
+  // The thread naps while anything is pending, and a burst of posts should not keep it from that.
+  const bool urgent = lines_.empty();
+  std::list<Entry>& line = lines_[use.order_key()];
+  entry.front() = {std::move(use), std::move(action), ++posted_};
+  line.splice(line.end(), entry);
+  if (urgent) wake_.notify_one();
+}
+
+void CompletionQueue::let_go(PendingUse use, std::shared_ptr<void> owner) noexcept {
+  // The action must come to hold the only reference, or this thread might be the one to drop the last.
+  std::shared_ptr<std::shared_ptr<void>> box;
+  const bool posted = attempt([&] {
+    box = std::make_shared<std::shared_ptr<void>>(std::move(owner));
+    post(use, [box] { *box = nullptr; });
+  });
+  if (!posted) attempt([&] { use.wait({}); });
+}
+
+void CompletionQueue::serve() {
+  std::unique_lock lock(mutex_);
+  auto nap = kFirstNap;
+  while ((stoppers_ == 0 || !lines_.empty()) && !process_is_exiting()) {
+    if (lines_.empty()) {
+      wake_.wait(lock);
+      nap = kFirstNap;
+    } else if (run_finished(lock)) {
+      nap = kFirstNap;
+    } else {
+      wake_.wait_for(lock, nap);
+      nap = std::min(nap + nap / 2, kLongestNap);
+    }
+  }
+  serving_ = false;
+}
+
+bool CompletionQueue::run_finished(std::unique_lock<std::mutex>& lock) {
+  const uint64_t newest = posted_;
+  bool ran = false;
+  for (auto line = lines_.begin(); line != lines_.end();) {
+    std::list<Entry>& entries = line->second;
+    while (!entries.empty() && entries.front().serial <= newest) {
+      Entry& entry = entries.front();
+      const bool awaited = stoppers_ != 0;
+      lock.unlock();
+      if (awaited) entry.use.demand();
+      const bool finished = !process_is_exiting() && entry.use.is_finished();
+      if (finished) {
+        attempt(entry.action);
+        // Letting go of what it holds may post again, so that too happens outside the lock.
+        entry.action = nullptr;
+        entry.use = {};
+      }
+      lock.lock();
+      if (!finished) break;
+      entries.pop_front();
+      ran = true;
+    }
+    line = entries.empty() ? lines_.erase(line) : std::next(line);
+  }
+  ++passes_;
+  return ran;
+}
+
+bool CompletionQueue::is_this_thread() const {
+  const std::lock_guard lock(mutex_);
+  return thread_.is_current();
+}
+
+void CompletionQueue::catch_up(const Wait& wait) {
+  std::unique_lock lock(mutex_);
+  if (thread_.is_current()) return;
+  const uint64_t enough = passes_ + 2;  // The pass under way may have looked too early.
+  lock.unlock();
+  wait.until([&] {
+    const std::lock_guard polling(mutex_);
+    if (lines_.empty() || passes_ >= enough || !serving_) return true;
+    wake_.notify_one();
+    return false;
+  });
+}
+
+bool CompletionQueue::stop(const Wait& wait) {
+  std::unique_lock lock(mutex_);
+  if (!thread_) return false;
+  ++stoppers_;
+  lock.unlock();
+  const ScopeExit leave([&] {
+    const std::lock_guard leaving(mutex_);
+    --stoppers_;
+  });
+  wait.until([&] {
+    const std::lock_guard polling(mutex_);
+    wake_.notify_one();
+    if (!serving_) thread_.join();
+    return !serving_;
+  });
+  return true;
+}
+
+Loan::~Loan() {
+  if (callback_ == nullptr) return;
+  CompletionQueue::callbacks().post_or_run({}, [callback = callback_, data = user_data_] { callback(data); });
+}
+
+}  // namespace gpucore

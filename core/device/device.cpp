@@ -1,0 +1,162 @@
+#include "core/device/device.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "core/driver/result.hpp"
+#include "core/support/error.hpp"
+#include "core/support/process.hpp"
+
+namespace gpucore {
+namespace {
+
+constexpr size_t kMostSpareEvents = 1024;
+
+struct OpenDevices {
+  std::mutex mutex;
+  std::map<int32_t, std::weak_ptr<Device>> by_number;
+};
+
+DeviceLimits read_limits(DeviceId id) {
+  using enum cu::DeviceAttribute;
+  const auto read = [&](cu::DeviceAttribute attribute) {
+    return static_cast<uint32_t>(id.attribute(attribute));
+  };
+  if (read(memory_pools_supported) == 0) {
+    fail(ErrorKind::unavailable, id, " (", id.name(),
+         ") has no stream-ordered memory pools, which gpucore needs");
+  }
+  return {.grid = {read(max_grid_dim_x), read(max_grid_dim_y), read(max_grid_dim_z)},
+          .block = {read(max_block_dim_x), read(max_block_dim_y), read(max_block_dim_z)},
+          .shared_bytes = read(max_shared_memory_per_block_optin),
+          .sm_count = read(multiprocessor_count),
+          .clusters = read(cluster_launch) != 0,
+          .cooperative = read(cooperative_launch) != 0};
+}
+
+}  // namespace
+
+std::shared_ptr<Device> Device::open(DeviceId id) {
+  auto& devices = immortal<OpenDevices>();
+  const std::lock_guard lock(devices.mutex);
+  std::weak_ptr<Device>& entry = devices.by_number[id.number()];
+  auto device = entry.lock();
+  if (!device) entry = device = std::make_shared<Device>(id);
+  return device;
+}
+
+Device::Device(DeviceId id) : id_(id), limits_(read_limits(id)), target_(id.driver->target) {
+  if (target_.architecture == 0) target_.architecture = id.architecture();
+  spare_events_.reserve(kMostSpareEvents);
+  cu::check(driver(), driver().cuDevicePrimaryCtxRetain(&native_, id.ordinal), text("opening ", id));
+}
+
+Device::~Device() {
+  if (process_is_exiting() || driver_lost_to_fork()) return;
+  clean_up([&](const cu::Driver& calls) {
+    for (cu::Event event : spare_events_) calls.cuEventDestroy(event);
+  });
+  driver().cuDevicePrimaryCtxRelease(id_.ordinal);
+}
+
+void Device::fail_with(cu::Result result, std::string_view action) {
+  if (cu::is_fault(result)) {
+    const std::lock_guard lock(mutex_);
+    if (!has_faulted()) {
+      const std::string where =
+          driver().describe_fault != nullptr
+              ? driver().describe_fault(native_)
+              : "compute-sanitizer, or GPUCORE_DEVICE=cpu, shows the kernel and the line";
+      fault_ =
+          text("a kernel faulted on ", id_, " with ", cu::describe(driver(), result), ", first seen while ",
+               action, ": ", where, ". The context is lost, and the process must restart");
+      fault_code_ = result;
+      faulted_.store(true, std::memory_order_release);
+    }
+  }
+  check_health();
+  cu::fail(driver(), result, action);
+}
+
+void Device::fail_with_fault() const {
+  throw Error(ErrorKind::device_fault, fault_, static_cast<int32_t>(fault_code_));
+}
+
+void Device::clean_up(FunctionRef<void(const cu::Driver&)> calls) const noexcept {
+  if (process_is_exiting() || driver_lost_to_fork()) return;
+  const OutsideCaptures exempt(driver());
+  // Most calls that destroy something need no current context, so a failure here is no reason to leak.
+  const bool pushed = driver().cuCtxPushCurrent(native_) == cu::Result::success;
+  calls(driver());
+  cu::Context popped = nullptr;
+  if (pushed) driver().cuCtxPopCurrent(&popped);
+}
+
+bool Device::has_peer(DeviceId peer) const noexcept {
+  const std::lock_guard lock(mutex_);
+  return std::find(peers_.begin(), peers_.end(), peer) != peers_.end();
+}
+
+std::vector<DeviceId> Device::peers() const {
+  const std::lock_guard lock(mutex_);
+  return peers_;
+}
+
+void Device::add_peer(DeviceId peer) {
+  const std::lock_guard lock(mutex_);
+  if (std::find(peers_.begin(), peers_.end(), peer) == peers_.end()) peers_.push_back(peer);
+}
+
+cu::Event Device::take_spare_event() noexcept {
+  const std::lock_guard lock(spare_lock_);
+  if (spare_events_.empty()) return nullptr;
+  cu::Event event = spare_events_.back();
+  spare_events_.pop_back();
+  return event;
+}
+
+bool Device::keep_spare_event(cu::Event event) noexcept {
+  const std::lock_guard lock(spare_lock_);
+  if (spare_events_.size() == kMostSpareEvents) return false;
+  spare_events_.push_back(event);
+  return true;
+}
+
+void Device::add_stream(const std::shared_ptr<Stream>& stream) {
+  const std::lock_guard lock(mutex_);
+  streams_.emplace(stream.get(), stream);
+}
+
+void Device::remove_stream(const Stream& stream) noexcept {
+  const std::lock_guard lock(mutex_);
+  streams_.erase(&stream);
+}
+
+std::vector<std::shared_ptr<Stream>> Device::streams() const {
+  std::vector<std::shared_ptr<Stream>> alive;
+  const std::lock_guard lock(mutex_);
+  alive.reserve(streams_.size());
+  for (const auto& entry : streams_) {
+    if (auto stream = entry.second.lock()) alive.push_back(std::move(stream));
+  }
+  return alive;
+}
+
+void Device::begin_capture() {
+  const std::lock_guard lock(capture_mutex_);
+  ++captures_;
+}
+
+void Device::end_capture() noexcept {
+  const std::lock_guard lock(capture_mutex_);
+  --captures_;
+}
+
+bool Device::run_unless_capturing(FunctionRef<void()> action) {
+  const std::lock_guard lock(capture_mutex_);
+  if (captures_ != 0) return false;
+  action();
+  return true;
+}
+
+}  // namespace gpucore

@@ -1,0 +1,146 @@
+// An open device: its primary context, its limits, and its first fault.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "core/device/catalog.hpp"
+#include "core/support/function_ref.hpp"
+#include "core/support/spin_lock.hpp"
+
+namespace gpucore {
+
+class Stream;
+
+struct DeviceLimits {
+  std::array<uint64_t, 3> grid{};
+  std::array<uint64_t, 3> block{};
+  uint64_t shared_bytes = 0;  // Per block, opted in.
+  uint32_t sm_count = 0;
+  bool clusters = false;
+  bool cooperative = false;
+};
+
+class Device : public std::enable_shared_from_this<Device> {
+ public:
+  // There is one for each device, for as long as anything holds it.
+  static std::shared_ptr<Device> open(DeviceId id);
+
+  explicit Device(DeviceId id);
+  Device(const Device&) = delete;
+  Device& operator=(const Device&) = delete;
+  ~Device();
+
+  DeviceId id() const noexcept { return id_; }
+  const cu::Driver& driver() const noexcept { return *id_.driver; }
+  cu::Context native() const noexcept { return native_; }
+  const DeviceLimits& limits() const noexcept { return limits_; }
+  const CodeTarget& target() const noexcept { return target_; }
+
+  // Throws unless the driver call succeeded, and remembers a fault. `action` reads as "creating a stream".
+  void check(cu::Result result, std::string_view action) {
+    if (result != cu::Result::success) fail_with(result, action);
+  }
+
+  bool has_faulted() const noexcept { return faulted_.load(std::memory_order_acquire); }
+
+  // Throws the first fault, if one has been seen.
+  void check_health() const {
+    if (has_faulted()) fail_with_fault();
+  }
+
+  // Runs a destructor's driver calls with the context current. Skipped at exit and in a forked child.
+  void clean_up(FunctionRef<void(const cu::Driver&)> calls) const noexcept;
+
+  // Whether this device's kernels may use memory on `owner`.
+  bool can_reach(const Device& owner) const noexcept { return &owner == this || owner.has_peer(id_); }
+  // The other devices whose kernels may use this one's memory.
+  std::vector<DeviceId> peers() const;
+  void add_peer(DeviceId peer);
+
+  // Events without timing are kept for reuse, as making one costs more than recording it.
+  cu::Event take_spare_event() noexcept;
+  bool keep_spare_event(cu::Event event) noexcept;
+
+  void add_stream(const std::shared_ptr<Stream>& stream);
+  void remove_stream(const Stream& stream) noexcept;
+  std::vector<std::shared_ptr<Stream>> streams() const;
+
+  // Waiting for, or recording, the whole context spoils every capture in it. So the two exclude each other.
+  void begin_capture();
+  void end_capture() noexcept;
+  bool run_unless_capturing(FunctionRef<void()> action);
+
+ private:
+  [[noreturn]] void fail_with(cu::Result result, std::string_view action);
+  [[noreturn]] void fail_with_fault() const;
+  bool has_peer(DeviceId peer) const noexcept;
+
+  DeviceId id_;
+  cu::Context native_ = nullptr;
+  DeviceLimits limits_;
+  CodeTarget target_;
+
+  std::atomic<bool> faulted_{false};
+  cu::Result fault_code_{};  // These two are written once, before `faulted_`.
+  std::string fault_;
+
+  // What follows is written often, and so is kept off the cache lines that every call reads.
+  alignas(64) mutable std::mutex mutex_;
+  std::vector<DeviceId> peers_;
+  std::unordered_map<const Stream*, std::weak_ptr<Stream>> streams_;
+
+  SpinLock spare_lock_;
+  std::vector<cu::Event> spare_events_;
+
+  std::mutex capture_mutex_;
+  unsigned captures_ = 0;
+};
+
+// Makes a device's context current for a scope, and then restores the thread's own.
+class [[nodiscard]] CurrentContext {
+ public:
+  explicit CurrentContext(Device& device) : driver_(device.driver()) {
+    cu::Context current = nullptr;
+    if (driver_.cuCtxGetCurrent(&current) == cu::Result::success && current == device.native()) return;
+    device.check(driver_.cuCtxPushCurrent(device.native()), "making the context current");
+    pushed_ = true;
+  }
+  CurrentContext(const CurrentContext&) = delete;
+  CurrentContext& operator=(const CurrentContext&) = delete;
+  ~CurrentContext() {
+    cu::Context popped = nullptr;
+    if (pushed_) driver_.cuCtxPopCurrent(&popped);
+  }
+
+ private:
+  const cu::Driver& driver_;
+  bool pushed_ = false;
+};
+
+// Another library may be capturing in CUDA's global mode, which a query or a free on any thread would spoil.
+// Within this scope the thread's calls are exempt. Garbage collectors release things at any moment.
+class [[nodiscard]] OutsideCaptures {
+ public:
+  explicit OutsideCaptures(const cu::Driver& driver) noexcept
+      : exchange_(driver.cuThreadExchangeStreamCaptureMode) {
+    if (exchange_ != nullptr && exchange_(&mode_) != cu::Result::success) exchange_ = nullptr;
+  }
+  OutsideCaptures(const OutsideCaptures&) = delete;
+  OutsideCaptures& operator=(const OutsideCaptures&) = delete;
+  ~OutsideCaptures() {
+    if (exchange_ != nullptr) exchange_(&mode_);
+  }
+
+ private:
+  cu::Result (*exchange_)(cu::CaptureMode*);
+  cu::CaptureMode mode_ = cu::CaptureMode::relaxed;
+};
+
+}  // namespace gpucore

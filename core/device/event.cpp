@@ -1,0 +1,72 @@
+#include "core/device/event.hpp"
+
+#include "core/support/error.hpp"
+
+namespace gpucore {
+
+Event::Event(std::shared_ptr<Device> device, bool timing) : device_(std::move(device)), timing_(timing) {
+  if (!timing) native_ = device_->take_spare_event();
+  if (native_ != nullptr) return;
+  device_->check(device_->driver().cuEventCreate(&native_, timing ? 0 : cu::kEventDisableTiming),
+                 "creating an event");
+}
+
+Event::~Event() {
+  if (!timing_ && !captured_ && device_->keep_spare_event(native_)) return;
+  device_->clean_up([&](const cu::Driver& driver) { driver.cuEventDestroy(native_); });
+}
+
+bool Event::is_done() {
+  if (captured_)
+    refuse("the event was recorded in a capture, so only that capture's streams can wait for it");
+  device_->check_health();
+  if (is_known_done()) return true;
+  const cu::Driver& driver = device_->driver();
+  const CurrentContext current(*device_);
+  const cu::Result result = driver.cuEventQuery(native_);
+  if (result == cu::Result::not_ready) return false;
+  device_->check(result, "waiting for queued work");
+  // Returns at once. Only a real wait makes the driver print kernels' output and trim its pools.
+  device_->check(driver.cuEventSynchronize(native_), "waiting for queued work");
+  done_.store(true, std::memory_order_release);
+  return true;
+}
+
+bool Event::is_settled() noexcept {
+  if (is_known_done() || device_->has_faulted()) return true;
+  const OutsideCaptures exempt(device_->driver());
+  bool done = false;
+  attempt([&] { done = is_done(); });
+  return done || device_->has_faulted();
+}
+
+void Event::demand() const noexcept {
+  if (device_->driver().demand != nullptr && !captured_) device_->driver().demand(native_);
+}
+
+void Event::synchronize(const Wait& wait) {
+  demand();
+  wait.until([&] { return is_done(); });
+}
+
+double Event::milliseconds_until(Event& end, const Wait& wait) {
+  if (!timing_ || !end.timing_) refuse("an elapsed time needs two events that were recorded with timing");
+  if (device_ != end.device_) {
+    refuse("the events are on ", device_->id(), " and ", end.device_->id(),
+           ", whose clocks cannot be compared");
+  }
+  synchronize(wait);
+  end.synchronize(wait);
+  const CurrentContext current(*device_);
+  float milliseconds = 0;
+  device_->check(device_->driver().cuEventElapsedTime(&milliseconds, native_, end.native_),
+                 "reading an elapsed time");
+  return milliseconds;
+}
+
+void Event::set_capture(const std::shared_ptr<Capture>& capture) noexcept {
+  capture_ = capture;
+  captured_ = true;
+}
+
+}  // namespace gpucore

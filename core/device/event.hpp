@@ -1,0 +1,54 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+
+#include "core/device/device.hpp"
+#include "core/support/wait.hpp"
+
+namespace gpucore {
+
+class Capture;
+
+// A point in a stream's work. It is recorded once, so whoever holds it knows what it stands for.
+class Event {
+ public:
+  // Not yet recorded. The device's context must be current.
+  Event(std::shared_ptr<Device> device, bool timing);
+  Event(const Event&) = delete;
+  Event& operator=(const Event&) = delete;
+  ~Event();
+
+  Device& device() const noexcept { return *device_; }
+  cu::Event native() const noexcept { return native_; }
+
+  // Whether the work before it has finished. Throws a fault.
+  bool is_done();
+  // Whether that work will touch no more memory: it is done, or lost to a fault.
+  bool is_settled() noexcept;
+  bool is_known_done() const noexcept { return done_.load(std::memory_order_acquire); }
+
+  // Says that somebody is waiting, to a device that runs work only then.
+  void demand() const noexcept;
+  void synchronize(const Wait& wait);
+
+  double milliseconds_until(Event& end, const Wait& wait);
+
+  // One recorded in a capture is only an edge of that graph.
+  void set_capture(const std::shared_ptr<Capture>& capture) noexcept;
+  bool is_captured() const noexcept { return captured_; }
+  std::shared_ptr<Capture> capture() const noexcept { return capture_.lock(); }
+
+ private:
+  std::shared_ptr<Device> device_;
+  cu::Event native_ = nullptr;
+  std::weak_ptr<Capture> capture_;
+  bool timing_;
+  bool captured_ = false;
+  std::atomic<bool> done_{false};
+};
+
+// An event that the library records for itself. Null where there is nothing to wait for.
+using Fence = std::shared_ptr<Event>;
+
+}  // namespace gpucore

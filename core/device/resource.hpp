@@ -1,0 +1,112 @@
+// Who still uses what. Queued work does not own the things that it names: it leaves its stream on them, and
+// their destructors hand the real thing over, with a PendingUse, to whoever will free it later.
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "core/device/event.hpp"
+
+namespace gpucore {
+
+// The work that had been queued on some streams at one moment. One thread uses it at a time.
+class PendingUse {
+ public:
+  struct Point {
+    std::shared_ptr<Stream> stream;  // Null once `fence` stands for it.
+    uint64_t position = 0;
+    Fence fence;
+  };
+
+  PendingUse() = default;
+  // `everything_on`, if not null, adds all the work in that context, whoever queued it.
+  explicit PendingUse(Point first, std::vector<Point> others = {},
+                      std::shared_ptr<Device> everything_on = {}) noexcept;
+
+  // Never throws: what cannot be learned now counts as unfinished.
+  bool is_finished() noexcept;
+  void demand() noexcept;
+  // A fault ends it without an error, since lost work touches nothing.
+  void wait(const Wait& wait);
+
+  // Uses with the same key tend to finish in order.
+  const void* order_key() const noexcept { return order_key_; }
+
+ private:
+  bool take_fences(bool may_block) noexcept;
+  void fence_everything(bool may_block);
+
+  Point first_;
+  std::vector<Point> others_;
+  std::shared_ptr<Device> everything_on_;
+  Fence everything_;
+  const void* order_key_ = nullptr;
+};
+
+// Anything that queued work can name: memory, a module, a partition.
+class Resource : public std::enable_shared_from_this<Resource> {
+ public:
+  Resource(const Resource&) = delete;
+  Resource& operator=(const Resource&) = delete;
+  virtual ~Resource() = default;
+
+  bool is_used_on(const Stream& stream) const noexcept {
+    return &stream == home_ || &stream == latest_user_.load(std::memory_order_acquire) || has_user(stream);
+  }
+  void note_use(Stream& stream);
+  // Another library may use it on any stream of this device.
+  void note_unseen_use(std::shared_ptr<Device> device) noexcept;
+
+  // What a stream must wait for before its first use.
+  virtual Fence readiness() { return nullptr; }
+
+  // The streams that have used it, and how far each has come.
+  std::vector<PendingUse::Point> users() const;
+  PendingUse pending_use() const;
+
+  bool is_in_a_graph() const noexcept { return graph_holds_ != 0; }
+
+ protected:
+  // `home`, if any, counts as a user from the start, at no cost. The subclass keeps it alive.
+  explicit Resource(Stream* home = nullptr) noexcept : home_(home) {}
+
+  // For destructors.
+  bool is_used_away_from_home() const noexcept { return !users_.empty() || unseen_on_; }
+  PendingUse take_pending_use() noexcept;
+
+ private:
+  friend class GraphHold;
+
+  bool has_user(const Stream& stream) const noexcept;
+
+  Stream* const home_;
+  std::atomic<const Stream*> latest_user_{nullptr};
+  mutable SpinLock lock_;
+  std::atomic<uint32_t> graph_holds_{0};
+  std::vector<PendingUse::Point> users_;  // Sorted by stream.
+  std::shared_ptr<Device> unseen_on_;
+};
+
+using Uses = std::span<Resource* const>;
+
+// A graph's or a capture's share in a resource.
+class GraphHold {
+ public:
+  explicit GraphHold(Resource& resource) : resource_(resource.shared_from_this()) {
+    ++resource_->graph_holds_;
+  }
+  GraphHold(GraphHold&&) noexcept = default;
+  GraphHold& operator=(GraphHold&&) = delete;
+  ~GraphHold() {
+    if (resource_) --resource_->graph_holds_;
+  }
+
+  Resource* get() const noexcept { return resource_.get(); }
+
+ private:
+  std::shared_ptr<Resource> resource_;
+};
+
+}  // namespace gpucore

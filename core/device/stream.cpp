@@ -1,0 +1,311 @@
+#include "core/device/stream.hpp"
+
+#include <algorithm>
+
+#include "core/device/capture.hpp"
+#include "core/device/completion_queue.hpp"
+#include "core/device/partition.hpp"
+#include "core/support/error.hpp"
+#include "core/support/process.hpp"
+
+namespace gpucore {
+
+OwnedStream Stream::create(std::shared_ptr<Device> device, int priority,
+                           std::shared_ptr<Partition> partition) {
+  device->check_health();
+  if (partition && &partition->device() != device.get()) {
+    refuse("the partition is on ", partition->device().id(), ", not on ", device->id());
+  }
+  const cu::Driver& driver = device->driver();
+  const CurrentContext current(*device);
+  OwnedStream stream(std::make_shared<Stream>(device));
+  device->check(partition
+                    ? driver.cuGreenCtxStreamCreate(&stream->native_, partition->native(),
+                                                    cu::kStreamNonBlocking, priority)
+                    : driver.cuStreamCreateWithPriority(&stream->native_, cu::kStreamNonBlocking, priority),
+                "creating a stream");
+  stream->owns_native_ = true;
+  stream->partition_ = std::move(partition);
+  if (stream->partition_) stream->partition_->note_use(*stream);
+  device->add_stream(stream.shared());
+  return stream;
+}
+
+OwnedStream Stream::adopt(std::shared_ptr<Device> device, cu::Stream native, std::shared_ptr<void> owner) {
+  device->check_health();
+  const CurrentContext current(*device);
+  if (reinterpret_cast<uintptr_t>(native) <= cu::kPerThreadStream) {
+    // Any thread may call us, so a thread's own stream is stood in for by stream 0, which is ordered with it.
+    native = reinterpret_cast<cu::Stream>(cu::kLegacyStream);
+  } else {
+    cu::Context context = nullptr;
+    device->check(device->driver().cuStreamGetCtx(native, &context), "adopting a stream");
+    cu::Device ordinal = 0;
+    device->check(device->driver().cuCtxPushCurrent(context), "adopting a stream");
+    const cu::Result found = device->driver().cuCtxGetDevice(&ordinal);
+    device->driver().cuCtxPopCurrent(&context);
+    device->check(found, "adopting a stream");
+    if (ordinal != device->id().ordinal) {
+      refuse("the stream is on ", DeviceId{&device->driver(), ordinal}, ", not on ", device->id());
+    }
+  }
+  OwnedStream stream(std::make_shared<Stream>(device));
+  stream->native_ = native;
+  stream->exposed_ = true;
+  stream->foreign_owner_ = std::move(owner);
+  device->add_stream(stream.shared());
+  return stream;
+}
+
+Stream::~Stream() { device_->remove_stream(*this); }
+
+uint32_t Stream::sm_count() const noexcept {
+  return partition_ ? partition_->sm_count() : device_->limits().sm_count;
+}
+
+int Stream::priority() const {
+  const CurrentContext current(*device_);
+  int priority = 0;
+  device_->check(device_->driver().cuStreamGetPriority(native_, &priority), "reading a stream's priority");
+  return priority;
+}
+
+cu::Stream Stream::expose() noexcept {
+  exposed_ = true;
+  return native_;
+}
+
+void Stream::submit(const Work& work, Enqueue enqueue) {
+  device_->check_health();
+  const CurrentContext current(*device_);
+
+  // Readiness comes from other streams, so it is asked for before this one is locked.
+  std::vector<Fence> prerequisites;
+  bool first_use = false;
+  for (Resource* resource : work.uses) {
+    if (resource->is_used_on(*this)) continue;
+    first_use = true;
+    if (Fence fence = resource->readiness()) prerequisites.push_back(std::move(fence));
+  }
+
+  const std::lock_guard lock(mutex_);
+  if (capture_) return capture_->add(work, native_, enqueue);
+  if (first_use) {
+    for (const Fence& fence : prerequisites) wait_locked(*fence);
+    for (Resource* resource : work.uses) resource->note_use(*this);
+  }
+  submitted_.store(submitted_.load(std::memory_order_relaxed) + 1, std::memory_order_release);
+  device_->check(enqueue(native_), work.action);
+}
+
+void Stream::keep_alive(Resource& resource) {
+  Resource* const uses[] = {&resource};
+  submit({"keeping memory alive", uses}, [](cu::Stream) { return cu::Result::success; });
+}
+
+bool Stream::submit_uncaptured(std::string_view action, Enqueue enqueue) {
+  device_->check_health();
+  const CurrentContext current(*device_);
+  const std::lock_guard lock(mutex_);
+  if (closed_ || capture_ || is_captured_by_others()) return false;
+  ++submitted_;
+  device_->check(enqueue(native_), action);
+  return true;
+}
+
+void Stream::await_turn(const Work& work, const Wait& wait) {
+  refuse_capture(work.action);
+  for (Resource* resource : work.uses) {
+    if (!resource->is_used_on(*this)) keep_alive(*resource);
+  }
+  if (!query()) synchronize(wait);
+}
+
+void Stream::refuse_capture(std::string_view action) const {
+  bool capturing = is_capturing();
+  if (!capturing && exposed_) {
+    const CurrentContext current(*device_);
+    capturing = is_captured_by_others();
+  }
+  if (capturing) {
+    refuse(action,
+           " cannot be captured, and the stream is capturing. Do it before or after the capture; within "
+           "one, copy pinned memory asynchronously");
+  }
+}
+
+bool Stream::is_captured_by_others() const {
+  if (!exposed_) return false;
+  auto status = cu::CaptureStatus::none;
+  device_->check(device_->driver().cuStreamIsCapturing(native_, &status),
+                 "asking whether a stream is capturing");
+  return status != cu::CaptureStatus::none;
+}
+
+std::shared_ptr<Event> Stream::record(bool timing) {
+  device_->check_health();
+  const CurrentContext current(*device_);
+  auto event = std::make_shared<Event>(device_, timing);
+  const std::lock_guard lock(mutex_);
+  if (capture_ && timing) refuse("an event with timing cannot be captured; record it around the replay");
+  if (capture_) event->set_capture(capture_);
+  device_->check(device_->driver().cuEventRecord(event->native(), native_), "recording an event");
+  return event;
+}
+
+void Stream::wait_for(Event& event) {
+  device_->check_health();
+  if (&event.device().driver() != &device_->driver()) {
+    refuse("a stream on ", device_->id(), " cannot wait for ", event.device().id(),
+           "; wait on the host instead");
+  }
+  const CurrentContext current(*device_);
+  const std::shared_ptr<Capture> capture = event.capture();
+  const std::lock_guard lock(mutex_);
+  if (event.is_captured()) {
+    if (!capture) refuse("the event was recorded in a capture that has ended; record a new one");
+    if (capture_ && capture_ != capture) refuse("the event belongs to another capture than the stream");
+    if (!capture_) return capture->join(*this, event);
+  } else if (capture_) {
+    if (event.is_done()) return;
+    refuse(
+        "a capture cannot wait for unfinished work outside it; make the stream that replays the graph wait");
+  }
+  wait_locked(event);
+}
+
+void Stream::wait_locked(const Event& event) {
+  if (event.is_known_done()) return;
+  if (!capture_) ++submitted_;
+  device_->check(device_->driver().cuStreamWaitEvent(native_, event.native(), 0), "waiting for an event");
+}
+
+void Stream::add_callback(std::function<void(const Device&)> callback) {
+  device_->check_health();
+  refuse_capture("a callback");
+  PendingUse use({shared_from_this(), position()});
+  use.demand();
+  CompletionQueue::callbacks().post(
+      use, [device = device_, callback = std::move(callback)] { callback(*device); });
+}
+
+bool Stream::query() {
+  device_->check_health();
+  refuse_capture("a query");
+  if (has_reached(position())) return true;
+  const CurrentContext current(*device_);
+  const std::lock_guard lock(mutex_);
+  if (capture_) refuse_capture("a query");
+  const cu::Result result = device_->driver().cuStreamQuery(native_);
+  if (result != cu::Result::not_ready) {
+    device_->check(result, "querying a stream");
+    return true;
+  }
+  // One who polls is waiting, and would otherwise poll for ever.
+  if (device_->driver().demand != nullptr) {
+    if (const Fence fence = fence_locked(position())) fence->demand();
+  }
+  return false;
+}
+
+void Stream::synchronize(const Wait& wait) {
+  device_->check_health();
+  refuse_capture("a wait for the stream");
+  const uint64_t asked = position();
+  const Fence fence = fence_at(asked);
+  if (!fence) return;
+  fence->synchronize(wait);
+  const std::lock_guard lock(mutex_);
+  uint64_t reached = std::max(asked, completed_.load());
+  for (const Milestone& milestone : milestones_) {
+    if (milestone.fence == fence) reached = std::max(reached, milestone.position);
+  }
+  completed_ = reached;
+}
+
+Fence Stream::fence_at(uint64_t position) {
+  if (has_reached(position)) return nullptr;
+  const CurrentContext current(*device_);
+  const std::lock_guard lock(mutex_);
+  return fence_locked(position);
+}
+
+Fence Stream::fence_locked(uint64_t position) {
+  if (has_reached(position)) return nullptr;
+  for (const Milestone& milestone : milestones_) {
+    if (milestone.position >= position) return milestone.fence;
+  }
+  // Closing and capturing each begin with a fence, and no work can follow it.
+  if (closed_ || capture_) return milestones_.back().fence;
+  if (is_captured_by_others()) refuse("another library is capturing the stream; wait until it has finished");
+
+  Milestone milestone{++submitted_, std::make_shared<Event>(device_, false)};
+  device_->check(device_->driver().cuEventRecord(milestone.fence->native(), native_), "recording an event");
+  std::move(milestones_.begin() + 1, milestones_.end(), milestones_.begin());
+  milestones_.back() = std::move(milestone);
+  return milestones_.back().fence;
+}
+
+void Stream::close() noexcept {
+  if (process_is_exiting() || driver_lost_to_fork()) return;
+  std::unique_lock lock(mutex_);
+  if (const std::shared_ptr<Capture> capture = capture_) {
+    close_after_capture_ = true;
+    lock.unlock();
+    // Nobody else could end it.
+    if (capture->began_on(*this)) attempt([&] { capture->end(); });
+    return;
+  }
+  Fence last;
+  if (native_ != nullptr) {
+    device_->clean_up([&](const cu::Driver& driver) {
+      const bool fenced = attempt([&] { last = fence_locked(position()); });
+      bool captured = false;
+      if (!fenced) attempt([&] { captured = is_captured_by_others(); });
+      if (!fenced && !captured) driver.cuStreamSynchronize(native_);
+      if (owns_native_) driver.cuStreamDestroy(native_);
+    });
+  }
+  closed_ = true;
+  exposed_ = false;
+  lock.unlock();
+
+  std::unique_lock attachments_lock(attachments_lock_);
+  const auto attachments = std::move(attachments_);
+  attachments_lock.unlock();
+  for (const auto& entry : attachments) entry.second->stream_closed();
+  partition_ = nullptr;
+
+  // Until its work is done the stream stays listed, so that a wait for the context includes it.
+  const auto finish = [self = shared_from_this(), owner = std::move(foreign_owner_)] {
+    self->completed_ = UINT64_MAX;
+    self->over_ = true;
+  };
+  if (!last || last->is_known_done()) return finish();
+  CompletionQueue::cleanups().post_or_run(PendingUse({shared_from_this(), position()}), finish);
+}
+
+std::shared_ptr<StreamAttachment> Stream::attachment(const void* key) const noexcept {
+  const std::lock_guard lock(attachments_lock_);
+  for (const auto& entry : attachments_) {
+    if (entry.first == key) return entry.second;
+  }
+  return nullptr;
+}
+
+std::shared_ptr<StreamAttachment> Stream::attach(const void* key,
+                                                 std::shared_ptr<StreamAttachment> attachment) {
+  const std::lock_guard lock(attachments_lock_);
+  for (const auto& entry : attachments_) {
+    if (entry.first == key) return entry.second;
+  }
+  return attachments_.emplace_back(key, attachment).second;
+}
+
+void Stream::detach(const void* key) noexcept {
+  const auto outlives_the_lock = attachment(key);
+  const std::lock_guard lock(attachments_lock_);
+  std::erase_if(attachments_, [&](const auto& entry) { return entry.first == key; });
+}
+
+}  // namespace gpucore

@@ -1,0 +1,152 @@
+// A stream, and the one path by which work reaches it.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <utility>
+#include <string_view>
+#include <vector>
+
+#include "core/device/resource.hpp"
+
+namespace gpucore {
+
+class OwnedStream;
+class Partition;
+
+struct Work {
+  std::string_view action;  // For messages: "launching a kernel".
+  Uses uses = {};
+  // Set for a user's launch, whose arguments a graph may replace. Only the graph looks inside.
+  void* kernel = nullptr;
+};
+
+// What a higher layer keeps for one stream, until that closes.
+class StreamAttachment {
+ public:
+  virtual ~StreamAttachment() = default;
+  virtual void stream_closed() noexcept = 0;
+};
+
+// Resources keep the streams that used them, so this object can outlive its owner's `close`. From then on it
+// only answers for its last event.
+class Stream : public std::enable_shared_from_this<Stream> {
+ public:
+  using Enqueue = FunctionRef<cu::Result(cu::Stream)>;
+
+  static OwnedStream create(std::shared_ptr<Device> device, int priority = 0,
+                            std::shared_ptr<Partition> partition = {});
+  // `owner` is held until the stream is closed and its work is done.
+  static OwnedStream adopt(std::shared_ptr<Device> device, cu::Stream native, std::shared_ptr<void> owner);
+
+  explicit Stream(std::shared_ptr<Device> device) noexcept : device_(std::move(device)) {}
+  Stream(const Stream&) = delete;
+  Stream& operator=(const Stream&) = delete;
+  ~Stream();
+
+  Device& device() const noexcept { return *device_; }
+  const std::shared_ptr<Device>& shared_device() const noexcept { return device_; }
+  const std::shared_ptr<Partition>& partition() const noexcept { return partition_; }
+  uint32_t sm_count() const noexcept;
+  int priority() const;
+  bool is_capturing() const noexcept { return capturing_.load(std::memory_order_relaxed); }
+
+  // Hands out the driver's stream. Work that we do not see may follow, so it is never again taken for idle.
+  cu::Stream expose() noexcept;
+
+  // Queues work by calling `enqueue` with the context current. Everything that it uses stays alive until it
+  // has run, or joins the graph if the stream is capturing.
+  void submit(const Work& work, Enqueue enqueue);
+  void keep_alive(Resource& resource);
+
+  // Queues bookkeeping that must never enter a graph. Returns false, having done nothing, if it would.
+  bool submit_uncaptured(std::string_view action, Enqueue enqueue);
+
+  // For work that the host does in this stream's turn: returns once the earlier work is done and the
+  // resources are ready.
+  void await_turn(const Work& work, const Wait& wait);
+
+  // Throws if the stream is capturing, before anything could spoil the capture.
+  void refuse_capture(std::string_view action) const;
+
+  std::shared_ptr<Event> record(bool timing);
+  void wait_for(Event& event);
+  // Runs on the callbacks' thread, in order, once the work queued so far is done or lost.
+  void add_callback(std::function<void(const Device&)> callback);
+  bool query();
+  void synchronize(const Wait& wait);
+
+  // Work is numbered as it is queued. A fence at this position covers all so far.
+  uint64_t position() const noexcept { return submitted_.load() + (exposed_.load() ? 1 : 0); }
+  bool has_reached(uint64_t position) const noexcept { return completed_.load() >= position; }
+  // The earliest event known to cover that position, or else a new one. Never enters a capture.
+  Fence fence_at(uint64_t position);
+  Fence fence() { return fence_at(position()); }
+
+  // Ends the owner's use. Queued work still runs.
+  void close() noexcept;
+  // Whether it is closed and its work was seen to finish.
+  bool is_over() const noexcept { return over_.load(); }
+
+  std::shared_ptr<StreamAttachment> attachment(const void* key) const noexcept;
+  // Returns the attachment that the key has from now on, which may be an earlier one.
+  std::shared_ptr<StreamAttachment> attach(const void* key, std::shared_ptr<StreamAttachment> attachment);
+  void detach(const void* key) noexcept;
+
+ private:
+  friend class Capture;
+
+  struct Milestone {
+    uint64_t position = 0;
+    Fence fence;
+  };
+
+  // These need the mutex, and a current context.
+  Fence fence_locked(uint64_t position);
+  bool is_captured_by_others() const;
+  void wait_locked(const Event& event);
+
+  std::shared_ptr<Device> device_;
+  std::shared_ptr<Partition> partition_;
+  std::shared_ptr<void> foreign_owner_;
+  cu::Stream native_ = nullptr;
+  bool owns_native_ = false;
+
+  mutable std::mutex mutex_;
+  std::shared_ptr<Capture> capture_;
+  bool closed_ = false;
+  bool close_after_capture_ = false;
+  std::array<Milestone, 8> milestones_;  // The latest fences, oldest first.
+
+  std::atomic<uint64_t> submitted_{0};
+  std::atomic<uint64_t> completed_{0};
+  std::atomic<bool> exposed_{false};
+  std::atomic<bool> capturing_{false};
+  std::atomic<bool> over_{false};
+
+  mutable SpinLock attachments_lock_;
+  std::vector<std::pair<const void*, std::shared_ptr<StreamAttachment>>> attachments_;
+};
+
+// Closes its stream when it goes.
+class OwnedStream {
+ public:
+  explicit OwnedStream(std::shared_ptr<Stream> stream) noexcept : stream_(std::move(stream)) {}
+  OwnedStream(OwnedStream&&) noexcept = default;
+  OwnedStream& operator=(OwnedStream&&) = delete;
+  ~OwnedStream() {
+    if (stream_) stream_->close();
+  }
+
+  Stream& operator*() const noexcept { return *stream_; }
+  Stream* operator->() const noexcept { return stream_.get(); }
+  const std::shared_ptr<Stream>& shared() const noexcept { return stream_; }
+
+ private:
+  std::shared_ptr<Stream> stream_;
+};
+
+}  // namespace gpucore
