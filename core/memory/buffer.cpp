@@ -1,0 +1,88 @@
+#include "core/memory/buffer.hpp"
+
+#include "core/device/completion_queue.hpp"
+#include "core/memory/memory_flags.hpp"
+#include "core/memory/pointer_info.hpp"
+#include "core/support/arithmetic.hpp"
+
+namespace gpucore {
+namespace {
+
+class WrappedBuffer final : public Buffer {
+ public:
+  WrappedBuffer(Device& device, cu::Address address, uint64_t size, bool read_only,
+                std::shared_ptr<void> owner)
+      : Buffer(device, nullptr, size, read_only),
+        keeps_device_(device.shared_from_this()),
+        owner_(std::move(owner)) {
+    address_ = address;
+  }
+
+  ~WrappedBuffer() override {
+    if (is_used_away_from_home()) CompletionQueue::cleanups().let_go(take_pending_use(), std::move(owner_));
+  }
+
+ private:
+  std::shared_ptr<Device> keeps_device_;
+  std::shared_ptr<void> owner_;
+};
+
+}  // namespace
+
+std::shared_ptr<Buffer> Buffer::wrap(Device& device, cu::Address address, uint64_t size, bool read_only,
+                                     std::shared_ptr<void> owner) {
+  return std::make_shared<WrappedBuffer>(device, address, size, read_only, std::move(owner));
+}
+
+std::shared_ptr<Buffer> Buffer::adopt(Device& device, cu::Address address, uint64_t size, bool read_only,
+                                      std::shared_ptr<void> owner) {
+  check_size(size);
+  device.check_health();
+  if (size != 0) {
+    // Both ends, since one range of addresses may be backed by several of the driver's allocations.
+    for (const cu::Address end : {address, address + size - 1}) {
+      const PointerInfo found = ask_driver_about(device.driver(), end);
+      if (found.kind != PointerKind::device && found.kind != PointerKind::managed) {
+        refuse("the ", ByteCount{size}, " at ", Hex{address}, " are not all memory of ", device.id(),
+               "; host memory is uploaded or registered instead");
+      }
+      if (found.kind == PointerKind::device && found.device != device.id()) {
+        refuse("the memory at ", Hex{address}, " is on ", found.device, ", not on ", device.id());
+      }
+    }
+  }
+  return wrap(device, address, size, read_only, std::move(owner));
+}
+
+void Buffer::check_writable() const {
+  if (read_only_) refuse("the destination is read-only; write to a copy of it");
+}
+
+void Buffer::check_reachable_from(const Device& user) const {
+  if (user.can_reach(device_)) return;
+  refuse("the buffer is on ", device_.id(), " and the stream on ", user.id(),
+         "; copy it across, use a stream of its own device, or enable peer access");
+}
+
+void Buffer::share(uint64_t consumer) {
+  device_.check_health();
+  note_unseen_use(device_.shared_from_this());
+  if (consumer == kUnknownStream) return;
+  const CurrentContext current(device_);
+  for (const PendingUse::Point& user : users()) {
+    if (const Fence fence = user.stream->fence_at(user.position)) {
+      device_.check(
+          device_.driver().cuStreamWaitEvent(reinterpret_cast<cu::Stream>(consumer), fence->native(), 0),
+          "making another library's stream wait");
+    }
+  }
+}
+
+BufferRange::BufferRange(Buffer& buffer, uint64_t offset, uint64_t size)
+    : buffer_(&buffer), offset_(offset), size_(size) {
+  if (!fits_within(offset, size, buffer.size())) {
+    refuse(size, " bytes at offset ", offset, " lie outside the buffer, which has ", buffer.size(), " bytes");
+  }
+}
+
+}  // namespace gpucore

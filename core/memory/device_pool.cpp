@@ -1,0 +1,264 @@
+#include "core/memory/device_pool.hpp"
+
+#include "core/memory/block_cache.hpp"
+#include "core/memory/memory_flags.hpp"
+#include "core/support/process.hpp"
+
+namespace gpucore {
+
+class PoolBuffer final : public Buffer {
+ public:
+  PoolBuffer(std::shared_ptr<BlockCache> cache, uint64_t size, const Wait& wait)
+      : Buffer(cache->stream().device(), &cache->stream(), size, false), cache_(std::move(cache)) {
+    if (size != 0) lease_ = cache_->take(size, wait);
+    address_ = lease_.block.address;
+  }
+
+  ~PoolBuffer() override {
+    if (address_ == 0) return;
+    if (is_used_away_from_home()) {
+      cache_->retire(lease_.block, size(), take_pending_use());
+    } else {
+      cache_->give_back(lease_.block, size());
+    }
+  }
+
+  Fence readiness() override { return cache_->stream().fence_at(lease_.ready_at); }
+
+ private:
+  std::shared_ptr<BlockCache> cache_;
+  BlockCache::Lease lease_;
+};
+
+namespace {
+
+struct DevicePools {
+  std::recursive_mutex mutex;  // Held while peer access changes, so that no new pool misses it.
+  std::vector<std::weak_ptr<DevicePool>> all;
+};
+
+}  // namespace
+
+std::shared_ptr<DevicePool> DevicePool::create(const std::shared_ptr<Device>& device, uint64_t limit) {
+  auto pool = std::make_shared<DevicePool>(device, limit);
+  const CurrentContext current(*device);
+  const cu::PoolProperties properties{.location = {.id = device->id().ordinal}};
+  device->check(device->driver().cuMemPoolCreate(&pool->native_, &properties), "creating a pool");
+  // The driver would otherwise make one stream wait for another's work, only to reuse its memory.
+  int allowed = 0;
+  device->check(device->driver().cuMemPoolSetAttribute(
+                    pool->native_, cu::PoolAttribute::reuse_allow_internal_dependencies, &allowed),
+                "creating a pool");
+  pool->obey_release_threshold();
+
+  auto& pools = immortal<DevicePools>();
+  const std::lock_guard lock(pools.mutex);
+  for (const DeviceId peer : device->peers()) pool->grant_access(peer);
+  std::erase_if(pools.all, [](const auto& other) { return other.expired(); });
+  pools.all.push_back(pool);
+  return pool;
+}
+
+std::vector<std::shared_ptr<DevicePool>> DevicePool::all_on(const Device& device) {
+  std::vector<std::shared_ptr<DevicePool>> found;
+  auto& pools = immortal<DevicePools>();
+  const std::lock_guard lock(pools.mutex);
+  for (const auto& entry : pools.all) {
+    if (auto pool = entry.lock(); pool && &pool->device() == &device) found.push_back(std::move(pool));
+  }
+  return found;
+}
+
+void DevicePool::enable_peer_access(Device& user, Device& owner) {
+  const CurrentContext current(user);
+  const cu::Result result = user.driver().cuCtxEnablePeerAccess(owner.native(), 0);
+  if (result != cu::Result::peer_access_already_enabled) user.check(result, "enabling peer access");
+  const std::lock_guard lock(immortal<DevicePools>().mutex);
+  for (const auto& pool : all_on(owner)) pool->grant_access(user.id());
+  owner.add_peer(user.id());
+}
+
+void DevicePool::grant_access(DeviceId user) {
+  const cu::AccessDescription access{.location = {.id = user.ordinal}};
+  device().check(device().driver().cuMemPoolSetAccess(native_, &access, 1), "opening a pool to a peer");
+}
+
+DevicePool::DevicePool(const std::shared_ptr<Device>& device, uint64_t limit)
+    : Pool(limit), service_(Stream::create(device)) {}
+
+DevicePool::~DevicePool() {
+  if (native_ == nullptr || process_is_exiting()) return;
+  attempt([&] { await_retired({}); });  // Only what could not be handed to the clean-up thread is left.
+  device().clean_up([&](const cu::Driver& driver) {
+    driver.cuStreamSynchronize(service_->expose());
+    driver.cuMemPoolDestroy(native_);
+  });
+}
+
+std::shared_ptr<Buffer> DevicePool::allocate(Stream& stream, uint64_t size, const Wait& wait) {
+  check_size(size);
+  stream.device().check_health();
+  auto buffer = std::make_shared<PoolBuffer>(cache_for(stream), size, wait);
+  if (stream.is_capturing()) stream.keep_alive(*buffer);
+  return buffer;
+}
+
+std::shared_ptr<BlockCache> DevicePool::cache_for(Stream& stream) {
+  if (auto found = stream.attachment(this)) return std::static_pointer_cast<BlockCache>(std::move(found));
+  if (&stream.device() != &device())
+    refuse("the pool is on ", device().id(), " and the stream on ", stream.device().id());
+  auto cache = std::make_shared<BlockCache>(std::static_pointer_cast<DevicePool>(shared_from_this()), stream);
+  {
+    const std::lock_guard lock(mutex_);
+    caches_.emplace(cache.get(), cache);
+  }
+  return std::static_pointer_cast<BlockCache>(stream.attach(this, cache));
+}
+
+std::vector<std::shared_ptr<BlockCache>> DevicePool::caches() {
+  std::vector<std::shared_ptr<BlockCache>> alive;
+  const std::lock_guard lock(mutex_);
+  alive.reserve(caches_.size());
+  for (const auto& entry : caches_) {
+    if (auto cache = entry.second.lock()) alive.push_back(std::move(cache));
+  }
+  return alive;
+}
+
+Block DevicePool::take_from_driver(Stream& stream, uint64_t size, const Wait& wait) {
+  reclaim_some_finished();
+  // Blocks that are cached or retired count against the limit too, but can be had back.
+  if (limit() != kUnlimited && !fits_within(taken_, size, limit() + limit() / 8)) trim(kUnlimited, wait);
+  Block block{0, size};
+  if (try_driver(stream, block)) return block;
+  if (size <= device().id().memory()) {
+    for (const auto& pool : all_on(device())) pool->trim(0, wait);
+    if (try_driver(stream, block)) return block;
+  }
+  fail_for_lack_of(size);
+}
+
+bool DevicePool::try_driver(Stream& stream, Block& block) {
+  cu::Address address = 0;
+  const auto allocate = [&](cu::Stream native) {
+    const cu::Result result =
+        device().driver().cuMemAllocFromPoolAsync(&address, block.size, native_, native);
+    if (result != cu::Result::out_of_memory) return result;
+    address = 0;
+    return cu::Result::success;
+  };
+  if (!stream.submit_uncaptured("allocating", allocate)) {
+    // In a capture the block is an ordinary one, which must be ready whichever stream replays the graph.
+    service_->submit({"allocating"}, allocate);
+    PendingUse({service_.shared(), service_->position()}).wait({});
+  }
+  block.address = address;
+  if (address != 0) taken_ += block.size;
+  return address != 0;
+}
+
+void DevicePool::fail_for_lack_of(uint64_t size) {
+  uint64_t held = 0;
+  for (const auto& pool : all_on(device()))
+    held += pool->read_attribute(cu::PoolAttribute::reserved_mem_current);
+  const CurrentContext current(device());
+  size_t free = 0;
+  size_t total = 0;
+  device().check(device().driver().cuMemGetInfo(&free, &total), "reading the free memory");
+  throw Error(ErrorKind::out_of_memory,
+              text(device().id(), " is out of memory: asked for ", ByteCount{size}, ", gpucore's pools hold ",
+                   ByteCount{held}, ", and ", ByteCount{free}, " of ", ByteCount{total},
+                   " are free. Release buffers, or work in smaller pieces"),
+              static_cast<int32_t>(cu::Result::out_of_memory));
+}
+
+bool DevicePool::free_in_order(Stream& stream, Block block) {
+  const cu::Driver& driver = device().driver();
+  const OutsideCaptures exempt(driver);
+  const bool freed = stream.submit_uncaptured("freeing", [&](cu::Stream native) {
+    // A block that the driver will not take back is of no more use to us either.
+    driver.cuMemFreeAsync(block.address, native);
+    return cu::Result::success;
+  });
+  if (freed) taken_ -= block.size;
+  return freed;
+}
+
+void DevicePool::reclaim(Block block) {
+  if (block.address == 0) return;
+  if (!device().has_faulted()) {
+    free_in_order(*service_, block);
+    return;
+  }
+  device().clean_up(
+      [&](const cu::Driver& driver) { driver.cuMemFreeAsync(block.address, service_->expose()); });
+  taken_ -= block.size;
+}
+
+uint64_t DevicePool::read_attribute(cu::PoolAttribute attribute) {
+  const CurrentContext current(device());
+  uint64_t value = 0;
+  device().check(device().driver().cuMemPoolGetAttribute(native_, attribute, &value),
+                 "reading a pool's size");
+  return value;
+}
+
+PoolStats DevicePool::stats() {
+  device().check_health();
+  reclaim_all_finished();
+  PoolStats stats;
+  for (const auto& cache : caches()) {
+    cache->publish();
+    const BlockCache::Counts counts = cache->counts();
+    stats.cached += counts.cached;
+    stats.peak_used = std::max(stats.peak_used, counts.peak_used);
+  }
+  stats.used = published_used_;
+  stats.cached += retired_bytes();
+  stats.reserved = read_attribute(cu::PoolAttribute::reserved_mem_current);
+  stats.peak_reserved = read_attribute(cu::PoolAttribute::reserved_mem_high);
+  const std::lock_guard lock(mutex_);
+  stats.peak_used = peak_used_ = std::max({stats.peak_used, stats.used, peak_used_});
+  return stats;
+}
+
+void DevicePool::trim(uint64_t keep, const Wait& wait) {
+  device().check_health();
+  const auto all = caches();
+  for (const auto& cache : all) cache->flush();
+  for (const auto& cache : all) cache->await_frees(wait);
+  await_retired(wait);
+  service_->synchronize(wait);
+  const CurrentContext current(device());
+  device().check(device().driver().cuMemPoolTrimTo(native_, keep), "trimming a pool");
+}
+
+void DevicePool::set_limit(uint64_t bytes) {
+  const auto all = caches();
+  Pool::set_limit(bytes);
+  for (const auto& cache : all) cache->publish();
+}
+
+void DevicePool::obey_release_threshold() {
+  uint64_t threshold = release_threshold();
+  for (const auto& cache : caches()) {
+    if (cache->counts().cached > threshold) cache->flush();
+  }
+  const CurrentContext current(device());
+  device().check(
+      device().driver().cuMemPoolSetAttribute(native_, cu::PoolAttribute::release_threshold, &threshold),
+      "setting a pool's release threshold");
+}
+
+void DevicePool::close() noexcept {
+  if (process_is_exiting() || driver_lost_to_fork()) return;
+  Pool::close();
+  attempt([&] {
+    for (const auto& cache : caches()) {
+      cache->stream_closed();
+      cache->stream().detach(this);
+    }
+  });
+}
+
+}  // namespace gpucore

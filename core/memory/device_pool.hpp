@@ -1,0 +1,69 @@
+// A pool of device memory: one of the driver's, with a cache of small blocks for each stream in front of it.
+#pragma once
+
+#include <unordered_map>
+#include <vector>
+
+#include "core/memory/buffer.hpp"
+#include "core/memory/pool.hpp"
+
+namespace gpucore {
+
+class BlockCache;
+
+class DevicePool final : public Pool {
+ public:
+  static std::shared_ptr<DevicePool> create(const std::shared_ptr<Device>& device,
+                                            uint64_t limit = kUnlimited);
+
+  // Lets `user`'s kernels reach every pool on `owner`, later ones too.
+  static void enable_peer_access(Device& user, Device& owner);
+
+  DevicePool(const std::shared_ptr<Device>& device, uint64_t limit);
+  ~DevicePool() override;
+
+  Device& device() const noexcept { return service_->device(); }
+  cu::Pool native() const noexcept { return native_; }
+
+  // In the order of `stream`. A capture on it comes to own the buffer. Waits only when memory runs out.
+  std::shared_ptr<Buffer> allocate(Stream& stream, uint64_t size, const Wait& wait = {});
+
+  // `peak_used` is exact for one stream, and for several to within what their caches hold.
+  PoolStats stats() override;
+  void trim(uint64_t keep, const Wait& wait) override;
+  void set_limit(uint64_t bytes) override;
+  void close() noexcept override;
+
+ private:
+  friend class BlockCache;
+
+  static std::vector<std::shared_ptr<DevicePool>> all_on(const Device& device);
+
+  std::shared_ptr<BlockCache> cache_for(Stream& stream);
+  std::vector<std::shared_ptr<BlockCache>> caches();
+  void grant_access(DeviceId user);
+
+  Block take_from_driver(Stream& stream, uint64_t size, const Wait& wait);
+  bool try_driver(Stream& stream, Block& block);
+  bool free_in_order(Stream& stream, Block block);
+  [[noreturn]] void fail_for_lack_of(uint64_t size);
+
+  void reclaim(Block block) override;
+  void obey_release_threshold() override;
+  uint64_t read_attribute(cu::PoolAttribute attribute);
+
+  // Never waits for anything, so frees on it take effect at once.
+  OwnedStream service_;
+  cu::Pool native_ = nullptr;
+
+  // Caches count their own use, and add it here only when they go to the driver anyway. A counter that every
+  // allocation wrote would stop threads from scaling.
+  alignas(64) std::atomic<uint64_t> published_used_{0};
+  std::atomic<uint64_t> taken_{0};  // From the driver, and not yet given back.
+
+  alignas(64) std::mutex mutex_;
+  std::unordered_map<const BlockCache*, std::weak_ptr<BlockCache>> caches_;
+  uint64_t peak_used_ = 0;  // Of caches that are gone.
+};
+
+}  // namespace gpucore

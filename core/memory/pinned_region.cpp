@@ -1,0 +1,79 @@
+#include "core/memory/pinned_region.hpp"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <atomic>
+
+#include "core/memory/memory_flags.hpp"
+#include "core/support/arithmetic.hpp"
+#include "core/support/copy_crew.hpp"
+#include "core/support/process.hpp"
+#include "core/support/scope_exit.hpp"
+
+namespace gpucore {
+namespace {
+
+constexpr uint64_t kHugePage = 2 * kMiB;
+
+std::byte* map_on_huge_pages(uint64_t size) {
+  void* mapping = mmap(nullptr, size + kHugePage, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (mapping == MAP_FAILED) return nullptr;
+  const uint64_t before =
+      round_up(reinterpret_cast<uint64_t>(mapping), kHugePage) - reinterpret_cast<uint64_t>(mapping);
+  std::byte* data = static_cast<std::byte*>(mapping) + before;
+  if (before != 0) munmap(mapping, before);
+  munmap(data + round_up(size, static_cast<uint64_t>(getpagesize())), kHugePage - before);
+  madvise(data, size, MADV_HUGEPAGE);
+  // A fork would have to copy every pinned page, for a child that cannot use the device.
+  madvise(data, size, MADV_DONTFORK);
+  return data;
+}
+
+// The kernel zeroes each page at its first touch. That is most of the cost of pinning, and the driver would
+// do it on one thread.
+void touch_pages(std::byte* data, uint64_t size) {
+  CopyCrew& crew = CopyCrew::instance();
+  std::atomic<uint64_t> next{0};
+  crew.run(static_cast<unsigned>(std::min<uint64_t>(crew.size(), size / (8 * kHugePage))), [&](bool) {
+    for (uint64_t start = 0; (start = next.fetch_add(kHugePage)) < size;) {
+      for (uint64_t at = start; at < std::min(start + kHugePage, size); at += 4096) data[at] = {};
+    }
+  });
+}
+
+}  // namespace
+
+PinnedRegion::PinnedRegion(std::shared_ptr<Device> device, uint64_t size, uint32_t flags)
+    : device_(std::move(device)), size_(size) {
+  const CurrentContext current(*device_);
+  if (size >= kHugePage && (flags & kWriteCombined) == 0 && pin_huge_pages(flags)) return;
+  void* data = nullptr;
+  device_->check(device_->driver().cuMemHostAlloc(&data, size, flags), text("pinning ", ByteCount{size}));
+  data_ = static_cast<std::byte*>(data);
+}
+
+bool PinnedRegion::pin_huge_pages(uint32_t flags) {
+  std::byte* data = map_on_huge_pages(size_);
+  if (data == nullptr) return false;
+  ScopeExit undo([&] { munmap(data, size_); });
+  touch_pages(data, size_);
+  if (device_->driver().cuMemHostRegister(data, size_, flags) != cu::Result::success) return false;
+  undo.dismiss();
+  data_ = data;
+  is_own_mapping_ = true;
+  return true;
+}
+
+PinnedRegion::~PinnedRegion() {
+  device_->clean_up([&](const cu::Driver& driver) {
+    if (is_own_mapping_) {
+      driver.cuMemHostUnregister(data_);
+      munmap(data_, size_);
+    } else {
+      driver.cuMemFreeHost(data_);
+    }
+  });
+}
+
+}  // namespace gpucore
