@@ -1,0 +1,76 @@
+#include "core/graph/graph.hpp"
+
+#include <algorithm>
+
+#include "core/support/error.hpp"
+
+namespace gpucore {
+
+Graph::Graph(std::unique_ptr<Recording> recording) : recording_(std::move(recording)) {
+  Device& device = *recording_->device;
+  const CurrentContext current(device);
+  device.check(device.driver().cuGraphInstantiateWithFlags(&executable_, recording_->graph, 0),
+               "building a graph");
+}
+
+// The driver lets queued replays finish.
+Graph::~Graph() {
+  recording_->device->clean_up([&](const cu::Driver& driver) { driver.cuGraphExecDestroy(executable_); });
+}
+
+void Graph::list_uses() {
+  uses_.clear();
+  for (const auto& entry : recording_->other_uses) uses_.push_back(entry.second.get());
+  for (const Recording::Launch& launch : recording_->launches) {
+    for (const GraphHold& use : launch.uses) uses_.push_back(use.get());
+  }
+  std::sort(uses_.begin(), uses_.end(), std::less<>());
+  uses_.erase(std::unique(uses_.begin(), uses_.end()), uses_.end());
+  uses_are_current_ = true;
+}
+
+void Graph::replay(Stream& stream) {
+  const Device& device = *recording_->device;
+  if (&stream.device() != &device)
+    refuse("the graph is on ", device.id(), " and the stream on ", stream.device().id());
+  if (stream.partition() != recording_->partition) {
+    refuse(
+        "a graph keeps the SMs that it was captured on, and this stream is on another partition; capture it "
+        "again there");
+  }
+  stream.refuse_capture("a replay");
+  const std::lock_guard lock(mutex_);
+  if (!uses_are_current_) list_uses();
+  stream.submit({"replaying a graph", uses_},
+                [&](cu::Stream native) { return device.driver().cuGraphLaunch(executable_, native); });
+}
+
+Kernel& Graph::kernel_of(uint64_t launch) const {
+  if (launch >= launch_count())
+    refuse("the graph has ", launch_count(), " launches, counted from 0, and so no launch ", launch);
+  return *static_cast<Kernel*>(recording_->launches[launch].kernel);
+}
+
+void Graph::set_arguments(uint64_t launch, Arguments& arguments) {
+  Recording::Launch& captured = recording_->launches.at(launch);
+  if (captured.node == nullptr)
+    fail(ErrorKind::driver, "the driver did not say which node launch ", launch, " is; capture it again");
+  std::vector<GraphHold> uses;  // Comes to hold the old ones, and drops them outside the lock.
+  for (Resource* resource : arguments.uses()) uses.emplace_back(*resource);
+
+  Device& device = *recording_->device;
+  device.check_health();
+  const CurrentContext current(device);
+  const std::lock_guard lock(mutex_);
+  cu::KernelNodeParameters parameters{};
+  device.check(device.driver().cuGraphKernelNodeGetParams(captured.node, &parameters),
+               "changing a graph's arguments");
+  parameters.arguments = arguments.pointers();
+  parameters.extra = nullptr;
+  device.check(device.driver().cuGraphExecKernelNodeSetParams(executable_, captured.node, &parameters),
+               "changing a graph's arguments");
+  captured.uses.swap(uses);
+  uses_are_current_ = false;
+}
+
+}  // namespace gpucore

@@ -1,0 +1,220 @@
+#include "core/launch/arguments.hpp"
+
+#include <cstring>
+
+#include "core/memory/host_memory.hpp"
+
+namespace gpucore {
+namespace {
+
+using Form = Parameter::Form;
+
+size_t checked_count(const Kernel& kernel, uint64_t count) {
+  const size_t declared = kernel.signature().parameters.size();
+  if (count != declared) {
+    refuse(kernel.description(), " takes ", declared, declared == 1 ? " argument" : " arguments", ", but ",
+           count, count == 1 ? " was" : " were", " given");
+  }
+  return declared;
+}
+
+bool is_integer(ElementType type) {
+  return type.kind == ElementKind::signed_integer || type.kind == ElementKind::unsigned_integer;
+}
+
+// Whether one element of this type is the whole of a vector or a struct.
+bool is_whole_aggregate(const Parameter& parameter, ElementType given) {
+  if (given.size != parameter.type.size * parameter.lanes) return false;
+  if (given.kind == ElementKind::record)
+    return parameter.lanes > 1 || parameter.type.kind == ElementKind::record;
+  return given.kind == ElementKind::complex && parameter.lanes == 2 &&
+         parameter.type.kind == ElementKind::floating;
+}
+
+bool points_to(const Parameter& parameter, ElementType given) {
+  if (given.kind == ElementKind::untyped || parameter.type.kind == ElementKind::untyped) return true;
+  if (parameter.type.kind == ElementKind::record && given.size == parameter.type.size) return true;
+  if (parameter.is_plain_char && given.size == 1)
+    return is_integer(given) || given.kind == ElementKind::record;
+  return given == parameter.type || is_whole_aggregate(parameter, given);
+}
+
+std::string describe_value(ElementType type) {
+  return type.kind == ElementKind::untyped ? text(type.size, " untyped bytes")
+                                           : text("a value of type ", type);
+}
+
+}  // namespace
+
+Arguments::Arguments(Kernel& kernel, uint64_t count)
+    : kernel_(kernel),
+      bytes_(kernel.argument_bytes()),
+      pointers_(checked_count(kernel, count)),
+      uses_(count + 1),
+      held_(count) {
+  uses_[use_count_++] = &kernel.module();
+}
+
+void Arguments::finish_argument() noexcept {
+  pointers_[added_] = place();
+  ++added_;
+}
+
+void Arguments::hold(std::shared_ptr<Resource> resource) noexcept {
+  uses_[use_count_++] = resource.get();
+  held_[added_] = std::move(resource);
+}
+
+std::string Arguments::objection_to_next(const std::string& what_came, const std::string& why) const {
+  return text("argument ", added_ + 1, " of ", kernel_.description(), " must be ", next(), ", but got ",
+              what_came, why.empty() ? "" : ": ", why);
+}
+
+void Arguments::add_number(const Number& number) {
+  const Parameter& parameter = next();
+  if (parameter.form == Form::unknown) {
+    refuse_next(text(number),
+                "the image does not tell its types, so pass a value of explicit width, such as "
+                "numpy.int32(n) or int32(n), or load a saved module");
+  }
+  if (parameter.form != Form::value)
+    refuse_next(text(number), "pass device memory, or an explicit raw address");
+  // Plain char is signed or not with the platform, so it takes either.
+  const bool as_byte = parameter.is_plain_char && number.kind == Number::Kind::integer;
+  const ElementType type =
+      !as_byte
+          ? parameter.type
+          : ElementType{number.negative ? ElementKind::signed_integer : ElementKind::unsigned_integer, 0, 1};
+  const Number::Fit fit = parameter.lanes == 1 ? number.write(type, place()) : Number::Fit::wrong_kind;
+  if (fit == Number::Fit::out_of_range) refuse_next(text(number), "it is out of range");
+  if (fit == Number::Fit::wrong_kind) {
+    refuse_next(text(number), is_integer(type) && parameter.lanes == 1 ? "it is never rounded for you" : "");
+  }
+  finish_argument();
+}
+
+void Arguments::add_value(ElementType type, const void* bytes) {
+  check_element_type(type);
+  const Parameter& parameter = next();
+  if (parameter.form == Form::value) {
+    const bool as_it_is = type.kind == ElementKind::untyped ||
+                          (type == parameter.type && parameter.lanes == 1) ||
+                          is_whole_aggregate(parameter, type);
+    if (!as_it_is) {
+      const auto number = Number::read(type, bytes);
+      if (!number) refuse_next(describe_value(type), "the parameter takes ", parameter.size, " bytes");
+      return add_number(*number);
+    }
+  } else if (parameter.form != Form::unknown) {
+    refuse_next(describe_value(type), "pass device memory, or an explicit raw address");
+  }
+  if (type.size != parameter.size) {
+    refuse_next(describe_value(type), "it has ", type.size, " bytes, and the parameter takes ",
+                parameter.size);
+  }
+  std::memcpy(place(), bytes, type.size);
+  finish_argument();
+}
+
+void Arguments::add_address(uint64_t address) {
+  if (next().form != Form::pointer && !(next().form == Form::unknown && next().size == sizeof address)) {
+    refuse_next("a raw address");
+  }
+  std::memcpy(place(), &address, sizeof address);
+  finish_argument();
+}
+
+const char* Arguments::objection_to_memory(uint64_t address, ElementType type,
+                                           bool read_only) const noexcept {
+  const Parameter& parameter = next();
+  if (parameter.form == Form::unknown)
+    return parameter.size == sizeof address ? nullptr : "a pointer takes 8 bytes";
+  if (parameter.form == Form::value) return "the parameter is no pointer";
+  if (!points_to(parameter, type)) return "the element types differ; convert it, or view it as that type";
+  if (read_only && !parameter.is_const) return "it is read-only, and the pointer is not to const";
+  if ((address & (parameter.type_alignment - 1)) != 0) return "its address is not aligned for that type";
+  return nullptr;
+}
+
+void Arguments::add_buffer(std::shared_ptr<Buffer> buffer, uint64_t offset, ElementType type,
+                           bool read_only) {
+  const auto what_came = [&] {
+    return text("a buffer of ", type, offset == 0 ? "" : text(" at offset ", offset));
+  };
+  if (type.kind != ElementKind::untyped) check_element_type(type);
+  if (offset > buffer->size()) refuse_next(what_came(), "that is outside its ", buffer->size(), " bytes");
+  if (next().form == Form::strided) refuse_next(what_came(), "pass an array, which has a shape");
+  const uint64_t address = buffer->address() + offset;
+  if (const char* why = objection_to_memory(address, type, read_only || buffer->is_read_only()))
+    refuse_next(what_came(), why);
+  if (!kernel_.device().can_reach(buffer->device())) {
+    refuse_next(text(what_came(), " on ", buffer->device().id()), "the kernel is on ", kernel_.device().id(),
+                "; copy it across, or enable peer access");
+  }
+  hold(std::move(buffer));
+  std::memcpy(place(), &address, sizeof address);
+  finish_argument();
+}
+
+void Arguments::add_array(const ArrayView& array) {
+  const Layout& layout = array.layout;
+  const bool empty = element_count(layout) == 0;
+  bool read_only = array.read_only;
+  uint64_t address = empty ? 0 : array.first;
+  if (array.buffer) {
+    if (!kernel_.device().can_reach(array.buffer->device())) {
+      refuse_next(text("a ", layout, " on ", array.buffer->device().id()), "the kernel is on ",
+                  kernel_.device().id(), "; copy it across, or enable peer access");
+    }
+    hold(array.buffer);
+  } else if (!empty && next().form != Form::value) {
+    address = hold_host_array(array, read_only);
+  }
+  if (const char* why = objection_to_memory(address, layout.type, read_only))
+    refuse_next(text("a ", layout), why);
+
+  if (next().form == Form::strided) {
+    pack_strided(array, address);
+  } else if (is_contiguous(layout)) {
+    std::memcpy(place(), &address, sizeof address);
+  } else {
+    refuse_next(text("a ", layout),
+                "it is not C-contiguous; copy it, or make the parameter a gpucore::Strided");
+  }
+  finish_argument();
+}
+
+uint64_t Arguments::hold_host_array(const ArrayView& array, bool& read_only) {
+  const Extent extent = extent_of(array.layout);
+  auto memory = find_host_memory(array.first + extent.low, extent.size()).memory;
+  if (!memory || (memory->flags() & kMapped) == 0) {
+    refuse_next(text("a ", array.layout,
+                     memory ? " in pinned memory that is not mapped" : " in ordinary host memory"),
+                "upload it, or pin or register it as mapped");
+  }
+  memory->check_pinned_on(kernel_.device());
+  read_only |= (memory->flags() & kReadOnly) != 0;
+  const uint64_t address = memory->address_on(kernel_.device(), array.first);
+  hold(std::move(memory));
+  return address;
+}
+
+void Arguments::pack_strided(const ArrayView& array, uint64_t address) {
+  const Parameter& parameter = next();
+  const Layout& layout = array.layout;
+  if (layout.rank != parameter.rank) refuse_next(text("a ", layout), "the ranks differ");
+  if (parameter.type.size != 0 && layout.type.size != parameter.type.size * parameter.lanes) {
+    refuse_next(text("a ", layout), "its elements have another size");
+  }
+  for (uint32_t axis = 0; axis < layout.rank; ++axis) {
+    if (layout.shape[axis] > 1 && layout.strides[axis] % parameter.type_alignment != 0) {
+      refuse_next(text("a ", layout), "its strides are not aligned for that type");
+    }
+  }
+  const size_t axes_bytes = layout.rank * sizeof(int64_t);
+  std::memcpy(place(), &address, sizeof address);
+  std::memcpy(place() + sizeof address, layout.shape, axes_bytes);
+  std::memcpy(place() + sizeof address + axes_bytes, layout.strides, axes_bytes);
+}
+
+}  // namespace gpucore

@@ -1,0 +1,76 @@
+#include "core/launch/module.hpp"
+#include "core/support/error.hpp"
+
+namespace gpucore {
+
+Kernel::Kernel(Module& module, cu::Function native, KernelSignature signature)
+    : module_(module), native_(native), signature_(std::move(signature)), description_(text(signature_)) {
+  const auto read = [&](cu::FunctionAttribute attribute) {
+    int value = 0;
+    device().check(device().driver().cuFuncGetAttribute(&value, attribute, native),
+                   "reading a kernel's attributes");
+    return static_cast<uint32_t>(value);
+  };
+  using enum cu::FunctionAttribute;
+  registers_ = read(num_regs);
+  max_block_threads_ = read(max_threads_per_block);
+  static_shared_bytes_ = read(shared_size_bytes);
+  local_bytes_ = read(local_size_bytes);
+  allowed_shared_bytes_ = read(max_dynamic_shared_size_bytes);
+  for (const Parameter& parameter : signature_.parameters) {
+    argument_bytes_ = std::max(argument_bytes_, parameter.offset + parameter.size);
+  }
+}
+
+void Kernel::check_block_threads(uint64_t threads) const {
+  if (threads >= 1 && threads <= max_block_threads_) return;
+  refuse("a block of ", threads, " threads cannot run ", signature_.name, ", which takes 1 to ",
+         max_block_threads_, " (it uses ", registers_, " registers a thread)");
+}
+
+void Kernel::opt_into_shared_bytes(uint64_t dynamic_bytes) {
+  const uint64_t most = max_dynamic_shared_bytes();
+  if (dynamic_bytes > most) {
+    refuse(dynamic_bytes, " bytes of dynamic shared memory do not fit beside the ", static_shared_bytes_,
+           " static bytes of ", signature_.name, ": a block has ", device().limits().shared_bytes,
+           ", which leaves ", most);
+  }
+  const CurrentContext current(device());
+  device().check(device().driver().cuFuncSetAttribute(
+                     native_, cu::FunctionAttribute::max_dynamic_shared_size_bytes, static_cast<int>(most)),
+                 "opting into more shared memory");
+  allowed_shared_bytes_ = most;
+}
+
+void Kernel::allow_large_clusters() {
+  const CurrentContext current(device());
+  device().check(device().driver().cuFuncSetAttribute(
+                     native_, cu::FunctionAttribute::non_portable_cluster_size_allowed, 1),
+                 "opting into large clusters");
+}
+
+uint32_t Kernel::blocks_per_sm(uint64_t block_threads, uint64_t shared_bytes) {
+  check_block_threads(block_threads);
+  allow_shared_bytes(shared_bytes);
+  const CurrentContext current(device());
+  int blocks = 0;
+  device().check(device().driver().cuOccupancyMaxActiveBlocksPerMultiprocessor(
+                     &blocks, native_, static_cast<int>(block_threads), shared_bytes),
+                 "computing occupancy");
+  return static_cast<uint32_t>(blocks);
+}
+
+uint32_t Kernel::suggested_block_threads(uint64_t shared_bytes) {
+  constexpr uint32_t kWarp = 32;
+  uint32_t best = max_block_threads_;
+  uint32_t most_running = 0;
+  for (uint32_t threads = max_block_threads_ / kWarp * kWarp; threads > 0; threads -= kWarp) {
+    const uint32_t running = threads * blocks_per_sm(threads, shared_bytes);
+    if (running <= most_running) continue;
+    most_running = running;
+    best = threads;
+  }
+  return best;
+}
+
+}  // namespace gpucore

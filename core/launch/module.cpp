@@ -1,0 +1,128 @@
+#include "core/launch/module.hpp"
+
+#include <array>
+
+#include "core/device/completion_queue.hpp"
+#include "core/driver/result.hpp"
+
+namespace gpucore {
+namespace {
+
+std::string advice_on_loading(cu::Result result, const Program& program, const Device& device) {
+  if (result == cu::Result::no_binary_for_gpu) {
+    return text(". It holds code for ", program.architecture, "; build it for architecture ",
+                device.target().architecture, ", or as PTX");
+  }
+  if (result == cu::Result::unsupported_ptx_version)
+    return ". Its PTX is newer than the driver; update that, or ship a cubin";
+  return "";
+}
+
+}  // namespace
+
+Module::Module(std::shared_ptr<Device> device, std::shared_ptr<const Program> program)
+    : device_(std::move(device)), program_(std::move(program)) {
+  device_->check_health();
+  std::array<char, 4096> log{};
+  std::array options{cu::JitOption::error_log_buffer, cu::JitOption::error_log_buffer_size_bytes};
+  std::array<void*, 2> values{log.data(), reinterpret_cast<void*>(log.size() - 1)};
+  const CurrentContext current(*device_);
+  const cu::Result result = device_->driver().cuModuleLoadDataEx(
+      &native_, program_->image.data(), options.size(), options.data(), values.data());
+  try {
+    device_->check(result, "loading a module");
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::compile) throw;
+    const std::string_view message = error.what();
+    const bool log_adds = message.find(log.data()) == std::string_view::npos;
+    throw Error(
+        error.kind(),
+        text(message, advice_on_loading(result, *program_, *device_), log_adds ? text("\n", log.data()) : ""),
+        error.driver_code());
+  }
+}
+
+Module::~Module() {
+  // The driver may load kernels lazily, from the program's image.
+  CompletionQueue::cleanups().post_or_run(
+      take_pending_use(), [device = device_, program = program_, native = native_] {
+        device->clean_up([&](const cu::Driver& driver) { driver.cuModuleUnload(native); });
+      });
+}
+
+std::shared_ptr<Kernel> Module::kernel(std::string_view name) {
+  device_->check_health();
+  std::unique_lock lock(mutex_);
+  auto found = kernels_.find(name);
+  if (found == kernels_.end()) {
+    lock.unlock();
+    auto loaded = load_kernel(name);  // May wait for the device.
+    lock.lock();
+    found = kernels_.try_emplace(std::string(name), std::move(loaded)).first;
+  }
+  return {shared_from_this(), found->second.get()};
+}
+
+std::unique_ptr<Kernel> Module::load_kernel(std::string_view name) {
+  const KernelSignature* known =
+      program_->knowledge == Program::Knowledge::nothing ? nullptr : &program_->kernel(name);
+  const std::string symbol(known != nullptr ? known->symbol : name);
+  const CurrentContext current(*device_);
+  cu::Function function = nullptr;
+  const cu::Result result = device_->driver().cuModuleGetFunction(&function, native_, symbol.c_str());
+  if (result == cu::Result::not_found && known == nullptr)
+    refuse("there is no kernel \"", name, "\"", symbols_from_driver());
+  device_->check(result, text("loading the kernel ", name));
+  return std::make_unique<Kernel>(*this, function,
+                                  known != nullptr ? *known : signature_from_driver(function, symbol));
+}
+
+KernelSignature Module::signature_from_driver(cu::Function function, std::string_view symbol) const {
+  const auto parameter_info = device_->driver().cuFuncGetParamInfo;
+  if (parameter_info == nullptr) {
+    fail(ErrorKind::unavailable,
+         "a compressed fatbin's launches can be checked only with a driver for CUDA 12.4 or "
+         "later; build it with --no-compress, or load a cubin");
+  }
+  KernelSignature signature{std::string(symbol), std::string(symbol)};
+  while (true) {
+    size_t offset = 0;
+    size_t size = 0;
+    const cu::Result result = parameter_info(function, signature.parameters.size(), &offset, &size);
+    if (result == cu::Result::invalid_value) return signature;
+    device_->check(result, "reading a kernel's parameters");
+    signature.parameters.push_back(
+        {.size = static_cast<uint32_t>(size), .offset = static_cast<uint32_t>(offset)});
+  }
+}
+
+std::string Module::symbols_from_driver() const {
+  const cu::Driver& driver = device_->driver();
+  if (driver.cuModuleEnumerateFunctions == nullptr) return "";
+  unsigned count = 0;
+  device_->check(driver.cuModuleGetFunctionCount(&count, native_), "listing a module's kernels");
+  if (count == 0) return "; the module has none";
+  std::vector<cu::Function> functions(count);
+  device_->check(driver.cuModuleEnumerateFunctions(functions.data(), count, native_),
+                 "listing a module's kernels");
+  std::vector<const char*> symbols;
+  for (cu::Function function : functions) {
+    device_->check(driver.cuFuncGetName(&symbols.emplace_back(), function), "listing a module's kernels");
+  }
+  return text("; the module has ", join(symbols));
+}
+
+std::shared_ptr<Buffer> Module::variable(std::string_view name) {
+  device_->check_health();
+  const std::string symbol(
+      program_->knowledge == Program::Knowledge::nothing ? name : program_->variable(name).symbol);
+  const CurrentContext current(*device_);
+  cu::Address address = 0;
+  size_t size = 0;
+  const cu::Result result = device_->driver().cuModuleGetGlobal(&address, &size, native_, symbol.c_str());
+  if (result == cu::Result::not_found) refuse("the module has no variable \"", name, "\"");
+  device_->check(result, "finding a module's variable");
+  return Buffer::wrap(*device_, address, size, false, shared_from_this());
+}
+
+}  // namespace gpucore

@@ -1,0 +1,91 @@
+// A program loaded on a device, and its kernels.
+#pragma once
+
+#include <atomic>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "core/compile/program.hpp"
+#include "core/memory/buffer.hpp"
+
+namespace gpucore {
+
+class Module;
+
+// Part of its module, and alive as long as that is.
+class Kernel {
+ public:
+  Kernel(Module& module, cu::Function native, KernelSignature signature);
+
+  Module& module() const noexcept { return module_; }
+  Device& device() const noexcept;
+  cu::Function native() const noexcept { return native_; }
+  const KernelSignature& signature() const noexcept { return signature_; }
+  const std::string& description() const noexcept { return description_; }
+
+  uint32_t argument_bytes() const noexcept { return argument_bytes_; }
+  uint32_t registers() const noexcept { return registers_; }
+  uint32_t max_block_threads() const noexcept { return max_block_threads_; }
+  uint64_t static_shared_bytes() const noexcept { return static_shared_bytes_; }
+  uint64_t max_dynamic_shared_bytes() const noexcept {
+    return device().limits().shared_bytes - static_shared_bytes_;
+  }
+  uint64_t local_bytes() const noexcept { return local_bytes_; }
+
+  // Each refuses what cannot fit, and tells the driver of what it allows only when asked.
+  void check_block_threads(uint64_t threads) const;
+  void allow_shared_bytes(uint64_t dynamic_bytes) {
+    if (dynamic_bytes > allowed_shared_bytes_.load(std::memory_order_acquire))
+      opt_into_shared_bytes(dynamic_bytes);
+  }
+  void allow_large_clusters();
+
+  uint32_t blocks_per_sm(uint64_t block_threads, uint64_t shared_bytes);
+  uint32_t suggested_block_threads(uint64_t shared_bytes);
+
+ private:
+  void opt_into_shared_bytes(uint64_t dynamic_bytes);
+
+  Module& module_;
+  cu::Function native_;
+  KernelSignature signature_;
+  std::string description_;
+  uint32_t argument_bytes_ = 0;
+  uint32_t registers_ = 0;
+  uint32_t max_block_threads_ = 0;
+  uint64_t static_shared_bytes_ = 0;
+  uint64_t local_bytes_ = 0;
+  std::atomic<uint64_t> allowed_shared_bytes_{0};
+};
+
+// Make one with std::make_shared.
+class Module final : public Resource {
+ public:
+  Module(std::shared_ptr<Device> device, std::shared_ptr<const Program> program);
+  ~Module() override;
+
+  Device& device() const noexcept { return *device_; }
+  const std::shared_ptr<const Program>& program() const noexcept { return program_; }
+
+  // Both keep the module alive.
+  std::shared_ptr<Kernel> kernel(std::string_view name);
+  std::shared_ptr<Buffer> variable(std::string_view name);
+
+ private:
+  std::unique_ptr<Kernel> load_kernel(std::string_view name);
+  KernelSignature signature_from_driver(cu::Function function, std::string_view symbol) const;
+  std::string symbols_from_driver() const;
+
+  std::shared_ptr<Device> device_;
+  std::shared_ptr<const Program> program_;
+  cu::Module native_ = nullptr;
+
+  std::mutex mutex_;
+  std::map<std::string, std::unique_ptr<Kernel>, std::less<>> kernels_;  // By the name that was asked for.
+};
+
+inline Device& Kernel::device() const noexcept { return module_.device(); }
+
+}  // namespace gpucore

@@ -1,0 +1,156 @@
+#include "core/launch/number.hpp"
+
+#include <bit>
+#include <cmath>
+#include <cstring>
+#include <limits>
+
+#include "core/support/text.hpp"
+
+namespace gpucore {
+namespace {
+
+static_assert(std::endian::native == std::endian::little,
+              "a narrow integer is taken to be a wide one's first bytes");
+
+using Fit = Number::Fit;
+
+// Half and bfloat16 differ only in where the exponent ends.
+struct ShortFloat {
+  int fraction_bits;
+
+  int bias() const { return (1 << (14 - fraction_bits)) - 1; }
+  unsigned infinity() const { return 0x7fffU >> fraction_bits << fraction_bits; }
+
+  double widen(uint16_t bits) const {
+    const unsigned magnitude = bits & 0x7fffU;
+    const int exponent = static_cast<int>(magnitude >> fraction_bits);
+    const unsigned fraction = magnitude & ((1U << fraction_bits) - 1);
+    double value = std::ldexp(exponent == 0 ? fraction : fraction | 1U << fraction_bits,
+                              std::max(exponent, 1) - bias() - fraction_bits);
+    if (magnitude >= infinity())
+      value = magnitude == infinity() ? HUGE_VAL : std::numeric_limits<double>::quiet_NaN();
+    return (bits & 0x8000U) != 0 ? -value : value;
+  }
+
+  std::optional<uint16_t> narrow(double value) const {
+    const unsigned sign = std::signbit(value) ? 0x8000 : 0;
+    if (std::isnan(value)) return 0x7fff;
+    if (std::isinf(value)) return sign | infinity();
+    const int exponent = std::max(std::ilogb(value), 1 - bias());
+    const double scaled = std::ldexp(std::fabs(value), fraction_bits - exponent);
+    // A carry out of the fraction raises the exponent, as it should.
+    const auto rounded = static_cast<uint64_t>(scaled - std::remainder(scaled, 1.0));
+    const uint64_t magnitude = (static_cast<uint64_t>(exponent + bias() - 1) << fraction_bits) + rounded;
+    if (magnitude >= infinity()) return std::nullopt;
+    return sign | magnitude;
+  }
+};
+
+ShortFloat short_float(ElementKind kind) { return {kind == ElementKind::bfloat ? 7 : 10}; }
+
+template <class T>
+T load_bytes(const void* bytes) {
+  T value;
+  std::memcpy(&value, bytes, sizeof value);
+  return value;
+}
+
+template <class T>
+Fit store_bytes(T value, void* bytes) {
+  std::memcpy(bytes, &value, sizeof value);
+  return Fit::fits;
+}
+
+double read_real(ElementKind kind, uint32_t size, const void* bytes) {
+  if (size == 2) return short_float(kind).widen(load_bytes<uint16_t>(bytes));
+  return size == 4 ? load_bytes<float>(bytes) : load_bytes<double>(bytes);
+}
+
+Fit write_real(double value, ElementKind kind, uint32_t size, void* bytes) {
+  if (size == 8) return store_bytes(value, bytes);
+  if (size == 4) {
+    const auto narrow = static_cast<float>(value);
+    return std::isinf(narrow) && !std::isinf(value) ? Fit::out_of_range : store_bytes(narrow, bytes);
+  }
+  if (size != 2) return Fit::wrong_kind;
+  const auto narrow = short_float(kind).narrow(value);
+  return narrow ? store_bytes(*narrow, bytes) : Fit::out_of_range;
+}
+
+Fit write_integer(const Number& number, ElementType type, void* bytes) {
+  const bool is_signed = type.kind == ElementKind::signed_integer;
+  if (number.negative && !is_signed) return Fit::out_of_range;
+  const uint32_t value_bits = type.kind == ElementKind::boolean ? 1 : type.size * 8 - (is_signed ? 1 : 0);
+  if (value_bits < 64 && (number.negative ? ~number.bits : number.bits) >> value_bits != 0)
+    return Fit::out_of_range;
+  if (type.size == 4) return store_bytes(static_cast<uint32_t>(number.bits), bytes);
+  const uint64_t wide[2] = {number.bits, number.negative ? ~uint64_t{0} : 0};
+  if (type.size > sizeof wide) return Fit::wrong_kind;
+  std::memcpy(bytes, wide, type.size);
+  return Fit::fits;
+}
+
+}  // namespace
+
+std::optional<Number> Number::read(ElementType type, const void* bytes) noexcept {
+  const uint32_t width = type.kind == ElementKind::complex ? type.size / 2 : type.size;
+  if (width > 8 || !std::has_single_bit(width)) return std::nullopt;
+  uint64_t bits = 0;
+  switch (type.kind) {
+    case ElementKind::boolean:
+    case ElementKind::unsigned_integer:
+      std::memcpy(&bits, bytes, width);
+      return from_unsigned(bits);
+    case ElementKind::signed_integer:
+      std::memcpy(&bits, bytes, width);
+      return from_signed(static_cast<int64_t>(bits << (64 - 8 * width)) >> (64 - 8 * width));
+    case ElementKind::floating:
+    case ElementKind::bfloat:
+      if (width < 2) return std::nullopt;
+      return from_real(read_real(type.kind, width, bytes));
+    case ElementKind::complex:
+      if (width < 2) return std::nullopt;
+      return Number{.kind = Kind::complex,
+                    .real = read_real(type.kind, width, bytes),
+                    .imaginary = read_real(type.kind, width, static_cast<const char*>(bytes) + width)};
+    default:
+      return std::nullopt;
+  }
+}
+
+Fit Number::write(ElementType type, void* bytes) const noexcept {
+  const auto as_real = [&] {
+    if (kind != Kind::integer) return real;
+    return negative ? static_cast<double>(static_cast<int64_t>(bits)) : static_cast<double>(bits);
+  };
+  switch (type.kind) {
+    case ElementKind::boolean:
+    case ElementKind::signed_integer:
+    case ElementKind::unsigned_integer:
+      return kind == Kind::integer ? write_integer(*this, type, bytes) : Fit::wrong_kind;
+    case ElementKind::floating:
+    case ElementKind::bfloat:
+      return kind == Kind::complex ? Fit::wrong_kind : write_real(as_real(), type.kind, type.size, bytes);
+    case ElementKind::complex: {
+      const uint32_t half = type.size / 2;
+      const Fit first = write_real(as_real(), type.kind, half, bytes);
+      return first != Fit::fits ? first
+                                : write_real(imaginary, type.kind, half, static_cast<char*>(bytes) + half);
+    }
+    default:
+      return Fit::wrong_kind;
+  }
+}
+
+void append_text(std::string& out, const Number& number) {
+  if (number.kind == Number::Kind::complex) {
+    out += text("the complex number (", number.real, ", ", number.imaginary, ")");
+  } else if (number.kind == Number::Kind::real) {
+    out += text("the real number ", number.real);
+  } else {
+    out += text("the integer ", number.negative ? "-" : "", number.negative ? 0 - number.bits : number.bits);
+  }
+}
+
+}  // namespace gpucore

@@ -1,0 +1,147 @@
+#include "core/runtime/context.hpp"
+
+#include <map>
+
+#include "core/device/completion_queue.hpp"
+#include "core/support/copy_crew.hpp"
+#include "core/support/process.hpp"
+#include "core/support/settings.hpp"
+
+namespace gpucore {
+namespace {
+
+struct OpenContexts {
+  struct Entry {
+    std::mutex opening;  // Takes a fifth of a second, so each device has its own.
+    std::weak_ptr<Context> known;
+    std::shared_ptr<Context> kept;
+  };
+
+  std::mutex mutex;
+  std::map<int32_t, Entry> by_number;  // Entries are never removed.
+
+  std::vector<Entry*> entries() {
+    std::vector<Entry*> all;
+    const std::lock_guard lock(mutex);
+    for (auto& entry : by_number) all.push_back(&entry.second);
+    return all;
+  }
+};
+
+struct SharedCompiler {
+  std::mutex mutex;
+  std::shared_ptr<Compiler> compiler;
+  uint64_t cache_dir_revision = 0;
+};
+
+// Fences first, so that the wait is for one moment's work and not for whatever keeps arriving.
+void await_streams(const Device& device, const Wait& wait) {
+  std::vector<PendingUse::Point> points;
+  for (auto& stream : device.streams()) points.push_back({stream, stream->position()});
+  PendingUse({}, std::move(points)).wait(wait);
+}
+
+}  // namespace
+
+std::shared_ptr<Context> Context::open(DeviceId id) {
+  auto& contexts = immortal<OpenContexts>();
+  std::unique_lock lock(contexts.mutex);
+  OpenContexts::Entry& entry = contexts.by_number[id.number()];
+  lock.unlock();
+  const std::lock_guard opening(entry.opening);
+  if (!entry.kept) entry.kept = entry.known.lock();
+  if (!entry.kept) entry.known = entry.kept = std::make_shared<Context>(id);
+  return entry.kept;
+}
+
+void Context::shut_down(const Wait& wait) {
+  if (CompletionQueue::callbacks().is_this_thread())
+    refuse("a callback cannot shut down the thread that it runs on");
+  for (OpenContexts::Entry* entry : immortal<OpenContexts>().entries()) {
+    std::unique_lock lock(entry->opening);
+    const std::shared_ptr<Context> context = entry->known.lock();
+    lock.unlock();
+    if (!context) continue;
+    await_streams(context->device(), wait);
+    context->staging_.trim();
+    context->modules_.clear();
+    lock.lock();
+    entry->kept = nullptr;
+    lock.unlock();
+  }
+  // What runs on one queue may post to the other.
+  for (bool busy = true; busy;) {
+    busy = CompletionQueue::cleanups().stop(wait);
+    busy |= CompletionQueue::callbacks().stop(wait);
+  }
+  CopyCrew::instance().stop();
+}
+
+std::shared_ptr<Compiler> Context::default_compiler() {
+  auto& shared = immortal<SharedCompiler>();
+  const std::lock_guard lock(shared.mutex);
+  const uint64_t revision = setting_revision(Setting::cache_dir);
+  if (!shared.compiler || shared.cache_dir_revision != revision) {
+    shared.compiler = std::make_shared<Compiler>();
+    shared.cache_dir_revision = revision;
+  }
+  return shared.compiler;
+}
+
+Context::Context(DeviceId id)
+    : device_(Device::open(id)),
+      pool_(make_owned_pool<DevicePool>(device_)),
+      pinned_pool_(make_owned_pool<PinnedPool>(device_)),
+      staging_(device_),
+      idle_stream_(Stream::create(device_)),
+      default_stream_(Stream::create(device_)) {
+  CopyCrew::instance().size();  // A bad setting is better met here than at the first large copy.
+}
+
+uint64_t Context::free_memory() const {
+  device_->check_health();
+  const CurrentContext current(*device_);
+  size_t free = 0;
+  size_t total = 0;
+  device_->check(device_->driver().cuMemGetInfo(&free, &total), "reading the free memory");
+  return free;
+}
+
+void Context::check() const {
+  idle_stream_->submit_uncaptured("checking the device's health", [&](cu::Stream native) {
+    const cu::Result result = device_->driver().cuStreamQuery(native);
+    return result == cu::Result::not_ready ? cu::Result::success : result;
+  });
+}
+
+void Context::synchronize(const Wait& wait) const {
+  await_streams(*device_, wait);
+  if (!CompletionQueue::callbacks().is_this_thread()) {
+    // A release leads to its callback, and a callback may release.
+    CompletionQueue::cleanups().catch_up(wait);
+    CompletionQueue::callbacks().catch_up(wait);
+    CompletionQueue::cleanups().catch_up(wait);
+  }
+  device_->check_health();
+}
+
+bool Context::can_access(const Context& peer) const {
+  if (peer.device_ == device_) return true;
+  if (&peer.device_->driver() != &device_->driver()) return false;
+  int can = 0;
+  device_->check(
+      device_->driver().cuDeviceCanAccessPeer(&can, device_->id().ordinal, peer.device_->id().ordinal),
+      "asking about peer access");
+  return can != 0;
+}
+
+void Context::enable_access_to(const Context& peer) const {
+  if (device_->can_reach(*peer.device_)) return;
+  if (!can_access(peer)) {
+    fail(ErrorKind::unavailable, device_->id(), " has no peer path to ", peer.device_->id(),
+         "; copy buffers across instead");
+  }
+  DevicePool::enable_peer_access(*device_, *peer.device_);
+}
+
+}  // namespace gpucore
