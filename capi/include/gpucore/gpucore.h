@@ -118,6 +118,7 @@ typedef void (*gpucore_release_callback)(void* user_data);
  *
  *   GPUCORE_DEVICE         The default device: an index, a UUID, "cpu" or "cpu:N".
  *   GPUCORE_CACHE_DIR      The folder of the default compiler's disk cache.
+ *   GPUCORE_CUDA_ROOT      The only place in which to look for NVRTC and its headers.
  *   GPUCORE_COPY_THREADS   How many threads share a copy of ordinary memory, the caller included.
  *   GPUCORE_CPU_DEVICES    How many CPU devices there are. Read while none is open.
  *   GPUCORE_CPU_MEMORY     The bytes of memory that each has. Read while none is open.
@@ -798,5 +799,7 @@ GPUCORE_API gpucore_error* gpucore_graph_set_args(gpucore_graph graph, uint64_t 
 #ifdef __cplusplus
 }
 #endif
+
+#include "tune.h"
 
 #endif /* GPUCORE_GPUCORE_H */

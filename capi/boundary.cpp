@@ -1,0 +1,87 @@
+#include "capi/boundary.hpp"
+
+#include <algorithm>
+#include <new>
+
+struct gpucore_error {
+  gpucore::ErrorKind kind;
+  int32_t driver_code;
+  const char* message;  // Follows this struct, in the same allocation.
+};
+
+namespace gpucore::capi {
+namespace {
+
+constexpr uint32_t kLargestStruct = 1 << 16;
+
+constinit gpucore_error no_memory_error{ErrorKind::out_of_memory, 0,
+                                        "the process is out of ordinary host memory"};
+
+gpucore_error* make_error(ErrorKind kind, int32_t driver_code, const char* message) noexcept {
+  const size_t size = std::strlen(message) + 1;
+  char* memory = static_cast<char*>(::operator new(sizeof(gpucore_error) + size, std::nothrow));
+  if (memory == nullptr) return &no_memory_error;
+  std::memcpy(memory + sizeof(gpucore_error), message, size);
+  return new (memory) gpucore_error{kind, driver_code, memory + sizeof(gpucore_error)};
+}
+
+}  // namespace
+
+gpucore_error* current_error() noexcept {
+  try {
+    throw;
+  } catch (const Error& error) {
+    return make_error(error.kind(), error.driver_code(), error.what());
+  } catch (const std::bad_alloc&) {
+    return &no_memory_error;
+  } catch (const std::length_error&) {
+    return &no_memory_error;
+  } catch (const std::exception& error) {
+    return make_error(ErrorKind::internal, 0, error.what());
+  } catch (...) {
+    return make_error(ErrorKind::internal, 0, "a callback threw an exception");
+  }
+}
+
+void fail_after_fork() {
+  fail(ErrorKind::unavailable,
+       "this process was forked after a device had been used, and CUDA does not survive that. "
+       "Start it with spawn or exec, or fork before the first use");
+}
+
+void check_struct_size(uint32_t struct_size, const char* name) {
+  if (struct_size >= sizeof struct_size && struct_size <= kLargestStruct &&
+      struct_size % sizeof struct_size == 0)
+    return;
+  refuse("the struct_size of `", name, "` is ", struct_size, "; set it to the struct's sizeof");
+}
+
+void read_resized(void* ours, size_t our_size, const void* theirs, uint32_t their_size, const char* name) {
+  check_struct_size(their_size, name);
+  const size_t shared = std::min<size_t>(our_size, their_size);
+  const auto* bytes = static_cast<const unsigned char*>(theirs);
+  if (std::any_of(bytes + shared, bytes + their_size, [](unsigned char byte) { return byte != 0; })) {
+    refuse("`", name,
+           "` sets a field that this version of gpucore does not know; upgrade the library, or check "
+           "struct_size");
+  }
+  std::memcpy(ours, theirs, shared);
+}
+
+}  // namespace gpucore::capi
+
+int32_t gpucore_error_kind(const gpucore_error* error) {
+  return error != nullptr ? static_cast<int32_t>(error->kind) : 0;
+}
+
+int32_t gpucore_error_driver_code(const gpucore_error* error) {
+  return error != nullptr ? error->driver_code : 0;
+}
+
+const char* gpucore_error_message(const gpucore_error* error) {
+  return error != nullptr ? error->message : "";
+}
+
+void gpucore_error_release(gpucore_error* error) {
+  if (error != &gpucore::capi::no_memory_error) ::operator delete(error);
+}

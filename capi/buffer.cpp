@@ -1,0 +1,86 @@
+#include "capi/conversions.hpp"
+#include "core/copy/transfer.hpp"
+#include "core/device/completion_queue.hpp"
+
+using namespace gpucore;
+using namespace gpucore::capi;
+
+gpucore_error* gpucore_stream_allocate(gpucore_stream stream, uint64_t size,
+                                       const gpucore_allocate_options* options, gpucore_buffer* buffer) {
+  return guard([&] {
+    const auto on = find(stream);
+    gpucore_buffer& result = required(buffer, "buffer");
+    const gpucore_allocate_options given = read_options(options);
+    check_flags(given.flags, kZeroed, "a device allocation");
+    const auto named_pool = given.pool.id != 0 ? find_device_pool(given.pool) : nullptr;
+    DevicePool& pool = named_pool ? *named_pool : *on->context->pool();
+    auto allocated = pool.allocate(on->stream, size, given.wait != nullptr ? wait_of(given.wait) : Wait());
+    if (given.flags != 0) zero_bytes(on->stream, {*allocated, 0, size});
+    result = add<gpucore_buffer>(std::move(allocated), size);
+  });
+}
+
+gpucore_error* gpucore_buffer_adopt(gpucore_context context, uint64_t address, uint64_t size,
+                                    const gpucore_adopt_options* options, gpucore_buffer* buffer) {
+  return guard([&] {
+    const auto found = find(context);
+    gpucore_buffer& result = required(buffer, "buffer");
+    const gpucore_adopt_options given = read_options(options);
+    check_flags(given.flags, kReadOnly, "an adopted buffer");
+    const auto loan = std::make_shared<Loan>();
+    result = add<gpucore_buffer>(Buffer::adopt(found->device(), address, size, given.flags != 0, loan), size);
+    loan->accept(given.release, given.user_data);
+  });
+}
+
+gpucore_error* gpucore_buffer_release(gpucore_buffer buffer) { return release(buffer); }
+
+gpucore_error* gpucore_buffer_get_info(gpucore_buffer buffer, gpucore_buffer_info* info) {
+  return guard([&] {
+    write_result(info, "info", [&](gpucore_buffer_info& result) {
+      const auto found = find(buffer);
+      result = {0, found->device().id().number(), found->is_read_only() ? kReadOnly : 0, found->address(),
+                found->size()};
+    });
+  });
+}
+
+gpucore_error* gpucore_buffer_share(gpucore_buffer buffer, uint64_t consumer) {
+  return guard([&] { find(buffer)->share(consumer); });
+}
+
+gpucore_error* gpucore_stream_upload(gpucore_stream stream, gpucore_buffer destination, uint64_t offset,
+                                     const void* source, uint64_t size, const gpucore_wait_options* wait) {
+  return guard([&] {
+    const auto on = find(stream);
+    upload(on->stream, on->context->staging(), {*find(destination), offset, size}, source, wait_of(wait));
+  });
+}
+
+gpucore_error* gpucore_stream_download(gpucore_stream stream, void* destination, gpucore_buffer source,
+                                       uint64_t offset, uint64_t size, const gpucore_wait_options* wait) {
+  return guard([&] {
+    const auto on = find(stream);
+    download(on->stream, on->context->staging(), destination, {*find(source), offset, size}, wait_of(wait));
+  });
+}
+
+gpucore_error* gpucore_stream_upload_async(gpucore_stream stream, gpucore_buffer destination, uint64_t offset,
+                                           const void* source, uint64_t size) {
+  return guard([&] { upload_async(find(stream)->stream, {*find(destination), offset, size}, source); });
+}
+
+gpucore_error* gpucore_stream_download_async(gpucore_stream stream, void* destination, gpucore_buffer source,
+                                             uint64_t offset, uint64_t size) {
+  return guard([&] { download_async(find(stream)->stream, destination, {*find(source), offset, size}); });
+}
+
+gpucore_error* gpucore_stream_copy_buffer(gpucore_stream stream, gpucore_buffer destination,
+                                          uint64_t destination_offset, gpucore_buffer source,
+                                          uint64_t source_offset, uint64_t size) {
+  return guard([&] {
+    const auto on = find(stream);
+    copy_bytes(on->stream, *on->context->pool(), {*find(destination), destination_offset, size},
+               {*find(source), source_offset, size});
+  });
+}

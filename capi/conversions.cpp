@@ -1,0 +1,100 @@
+#include "capi/conversions.hpp"
+
+#include <bit>
+
+namespace gpucore::capi {
+namespace {
+
+static_assert(GPUCORE_ERROR_ARGUMENT == static_cast<int>(ErrorKind::argument) &&
+              GPUCORE_ERROR_INTERNAL == static_cast<int>(ErrorKind::internal));
+static_assert(GPUCORE_KIND_STRUCT == static_cast<int>(ElementKind::record));
+static_assert(GPUCORE_MEMORY_PORTABLE == kPortable && GPUCORE_MEMORY_MAPPED == kMapped &&
+              GPUCORE_MEMORY_WRITE_COMBINED == kWriteCombined && GPUCORE_MEMORY_READ_ONLY == kReadOnly &&
+              GPUCORE_MEMORY_ZEROED == kZeroed);
+
+LaunchConfig::Dimensions dimensions_of(const uint64_t (&size)[3]) {
+  return {size[0], std::max<uint64_t>(size[1], 1), std::max<uint64_t>(size[2], 1)};
+}
+
+// Names the argument in an error that knows nothing of launches.
+template <class Convert>
+auto for_argument(const Arguments& arguments, const char* what_came, Convert convert) {
+  try {
+    return convert();
+  } catch (const Error& error) {
+    throw Error(error.kind(), arguments.objection_to_next(what_came, error.what()));
+  }
+}
+
+void add_argument(Arguments& arguments, const gpucore_arg& arg) {
+  switch (arg.kind) {
+    case GPUCORE_ARG_INT:
+      return arguments.add_number(Number::from_signed(static_cast<int64_t>(arg.value)));
+    case GPUCORE_ARG_UINT:
+      return arguments.add_number(Number::from_unsigned(arg.value));
+    case GPUCORE_ARG_REAL:
+      return arguments.add_number(Number::from_real(std::bit_cast<double>(arg.value)));
+    case GPUCORE_ARG_VALUE:
+      if (arg.data == nullptr && arg.type.size > sizeof arg.value)
+        arguments.refuse_next("a value whose `data` is a null pointer");
+      return arguments.add_value(type_of(arg.type), arg.data != nullptr ? arg.data : &arg.value);
+    case GPUCORE_ARG_BUFFER:
+      return arguments.add_buffer(
+          for_argument(arguments, "a bad buffer", [&] { return find(gpucore_buffer{arg.value}); }),
+          arg.offset, type_of(arg.type), (arg.flags & kReadOnly) != 0);
+    case GPUCORE_ARG_ARRAY:
+      return arguments.add_array(for_argument(arguments, "a bad array", [&] {
+        return view_of(static_cast<const gpucore_array*>(arg.data), "data");
+      }));
+    case GPUCORE_ARG_ADDRESS:
+      return arguments.add_address(arg.value);
+    default:
+      arguments.refuse_next(text("an argument of kind ", arg.kind),
+                            "make it with a gpucore_arg_* constructor");
+  }
+}
+
+}  // namespace
+
+std::shared_ptr<DevicePool> find_device_pool(gpucore_pool pool) {
+  auto found = std::dynamic_pointer_cast<DevicePool>(find(pool));
+  if (!found) refuse("this takes a pool of device memory, and got the pinned pool");
+  return found;
+}
+
+Wait wait_of(const gpucore_wait_options* options) {
+  const gpucore_wait_options given = read_options(options, "wait");
+  return {given.timeout_ns, given.interrupted, given.user_data};
+}
+
+ArrayView view_of(const gpucore_array* array, const char* name) {
+  const gpucore_array& given = required(array, name);
+  check_flags(given.flags, kReadOnly, "an array");
+  ArrayView view{nullptr, static_cast<uint64_t>(given.offset), given.flags != 0,
+                 make_layout(type_of(given.type), given.rank, given.shape, given.strides)};
+  if (given.buffer.id == 0) {
+    if (given.host == nullptr && element_count(view.layout) != 0)
+      refuse("the array `", name, "` has neither a buffer nor host memory");
+    view.first += reinterpret_cast<uint64_t>(given.host);
+    return view;
+  }
+  if (given.host != nullptr) refuse("the array `", name, "` has both a buffer and host memory; set only one");
+  view.buffer = find(given.buffer);
+  check_within(view.layout, view.first, view.buffer->size());
+  view.first += view.buffer->address();
+  view.read_only |= view.buffer->is_read_only();
+  return view;
+}
+
+LaunchConfig config_of(const gpucore_launch_config* config) {
+  const gpucore_launch_config given = read_options(&required(config, "config"), "config");
+  check_flags(given.flags, GPUCORE_LAUNCH_COOPERATIVE, "a launch");
+  return {dimensions_of(given.grid), dimensions_of(given.block), dimensions_of(given.cluster),
+          given.shared_bytes, given.flags != 0};
+}
+
+void add_arguments(Arguments& arguments, std::span<const gpucore_arg> args) {
+  for (const gpucore_arg& arg : args) add_argument(arguments, arg);
+}
+
+}  // namespace gpucore::capi

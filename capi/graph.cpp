@@ -1,0 +1,37 @@
+#include "core/graph/graph.hpp"
+
+#include "capi/conversions.hpp"
+
+using namespace gpucore;
+using namespace gpucore::capi;
+
+gpucore_error* gpucore_stream_begin_capture(gpucore_stream stream) {
+  return guard([&] { Capture::begin(find(stream)->stream); });
+}
+
+gpucore_error* gpucore_stream_end_capture(gpucore_stream stream, gpucore_graph* graph) {
+  return guard([&] {
+    auto recording = Capture::end(find(stream)->stream);
+    if (graph != nullptr) *graph = add<gpucore_graph>(std::make_shared<Graph>(std::move(recording)));
+  });
+}
+
+gpucore_error* gpucore_stream_replay(gpucore_stream stream, gpucore_graph graph) {
+  return guard([&] { find(graph)->replay(find(stream)->stream); });
+}
+
+gpucore_error* gpucore_graph_release(gpucore_graph graph) { return release(graph); }
+
+gpucore_error* gpucore_graph_get_launch_count(gpucore_graph graph, uint64_t* count) {
+  return guard([&] { required(count, "count") = find(graph)->launch_count(); });
+}
+
+gpucore_error* gpucore_graph_set_args(gpucore_graph graph, uint64_t launch, const gpucore_arg* args,
+                                      uint64_t arg_count) {
+  return guard([&] {
+    const auto found = find(graph);
+    Arguments arguments(found->kernel_of(launch), arg_count);
+    add_arguments(arguments, required_span(args, arg_count, "args"));
+    found->set_arguments(launch, arguments);
+  });
+}

@@ -1,0 +1,88 @@
+// Which object each kind of handle stands for.
+#pragma once
+
+#include <memory>
+
+#include "capi/boundary.hpp"
+#include "capi/handle_table.hpp"
+
+namespace gpucore {
+
+class Buffer;
+class Compiler;
+class Context;
+class EnergyMeter;
+class Event;
+class Graph;
+class HostMemory;
+class Kernel;
+class Module;
+class Partition;
+class Pool;
+class Registration;
+class Tuning;
+
+namespace capi {
+
+struct ProgramHandle;
+struct StreamHandle;
+
+template <class Handle>
+struct HandleTraits;
+
+#define GPUCORE_HANDLE(name, ObjectType)                  \
+  template <>                                             \
+  struct HandleTraits<gpucore_##name> {                   \
+    using Object = ObjectType;                            \
+    static constexpr HandleType kType = HandleType::name; \
+  }
+GPUCORE_HANDLE(context, Context);
+GPUCORE_HANDLE(stream, StreamHandle);
+GPUCORE_HANDLE(event, Event);
+GPUCORE_HANDLE(pool, Pool);
+GPUCORE_HANDLE(buffer, Buffer);
+GPUCORE_HANDLE(pinned, HostMemory);
+GPUCORE_HANDLE(registration, Registration);
+GPUCORE_HANDLE(compiler, Compiler);
+GPUCORE_HANDLE(program, ProgramHandle);
+GPUCORE_HANDLE(module, Module);
+GPUCORE_HANDLE(kernel, Kernel);
+GPUCORE_HANDLE(graph, Graph);
+GPUCORE_HANDLE(partition, Partition);
+GPUCORE_HANDLE(meter, EnergyMeter);
+GPUCORE_HANDLE(tuning, Tuning);
+#undef GPUCORE_HANDLE
+
+template <class Handle>
+using ObjectOf = std::shared_ptr<typename HandleTraits<Handle>::Object>;
+
+template <class Handle>
+ObjectOf<Handle> find(Handle handle) {
+  return std::static_pointer_cast<typename HandleTraits<Handle>::Object>(
+      find_handle(HandleTraits<Handle>::kType, handle.id));
+}
+
+template <class Handle>
+Handle add(ObjectOf<Handle> object, uint64_t size = 0) {
+  return {insert_handle(HandleTraits<Handle>::kType, std::move(object), size)};
+}
+
+// A whole entry point that makes an object and gives out a handle to it.
+template <class Handle, class Make>
+gpucore_error* create(Handle* result, Make&& make) noexcept {
+  return guard([&] {
+    Handle& handle = required(result, name_of(HandleTraits<Handle>::kType));
+    handle = add<Handle>(make());
+  });
+}
+
+// A whole entry point. In a forked child the object is the parent's, and is left alone.
+template <class Handle>
+gpucore_error* release(Handle handle) noexcept {
+  return guard_pure([&] {
+    if (!driver_lost_to_fork()) remove_handle(HandleTraits<Handle>::kType, handle.id);
+  });
+}
+
+}  // namespace capi
+}  // namespace gpucore

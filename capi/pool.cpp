@@ -1,0 +1,48 @@
+#include "capi/conversions.hpp"
+
+using namespace gpucore;
+using namespace gpucore::capi;
+
+gpucore_error* gpucore_pool_create(gpucore_context context, const gpucore_pool_options* options,
+                                   gpucore_pool* pool) {
+  return create(pool, [&] {
+    const uint64_t limit = read_options(options).limit;
+    return make_owned_pool<DevicePool>(find(context)->shared_device(), limit != 0 ? limit : kUnlimited);
+  });
+}
+
+gpucore_error* gpucore_pool_release(gpucore_pool pool) { return release(pool); }
+
+gpucore_error* gpucore_pool_get_stats(gpucore_pool pool, gpucore_pool_stats* stats) {
+  return guard([&] {
+    write_result(stats, "stats", [&](gpucore_pool_stats& result) {
+      const auto found = find(pool);
+      const PoolStats now = found->stats();
+      result = {0,
+                now.used,
+                now.cached,
+                now.reserved,
+                now.peak_used,
+                now.peak_reserved,
+                found->limit(),
+                found->release_threshold()};
+    });
+  });
+}
+
+gpucore_error* gpucore_pool_set_limit(gpucore_pool pool, uint64_t bytes) {
+  return guard([&] { find(pool)->set_limit(bytes); });
+}
+
+gpucore_error* gpucore_pool_set_release_threshold(gpucore_pool pool, uint64_t bytes) {
+  return guard([&] { find(pool)->set_release_threshold(bytes); });
+}
+
+gpucore_error* gpucore_pool_trim(gpucore_pool pool, uint64_t keep, const gpucore_wait_options* wait) {
+  return guard([&] { find(pool)->trim(keep, wait_of(wait)); });
+}
+
+gpucore_error* gpucore_pool_get_native(gpucore_pool pool, uint64_t* native) {
+  return guard(
+      [&] { required(native, "native") = reinterpret_cast<uint64_t>(find_device_pool(pool)->native()); });
+}

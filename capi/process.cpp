@@ -1,0 +1,29 @@
+#include "capi/conversions.hpp"
+#include "core/support/settings.hpp"
+
+using namespace gpucore;
+using namespace gpucore::capi;
+
+uint32_t gpucore_version(void) { return GPUCORE_VERSION; }
+
+gpucore_error* gpucore_handles_list(gpucore_live_handle* handles, uint64_t capacity, uint64_t* count) {
+  return guard([&] {
+    const auto room = required_span(handles, capacity, "handles");
+    const std::vector<LiveHandle> live = live_handles();
+    required(count, "count") = live.size();
+    for (size_t index = 0; index < std::min(room.size(), live.size()); ++index) {
+      room[index] = {live[index].id, live[index].size, name_of(live[index].type)};
+    }
+  });
+}
+
+gpucore_error* gpucore_setting_set(const char* name, const char* value) {
+  return guard([&] {
+    override_setting(find_setting(required_text(name, "name")),
+                     value != nullptr ? std::optional<std::string>(value) : std::nullopt);
+  });
+}
+
+gpucore_error* gpucore_shutdown(const gpucore_wait_options* wait) {
+  return guard([&] { Context::shut_down(wait_of(wait)); });
+}
