@@ -207,7 +207,7 @@ void decode_logic(Decoder& d) {
 
 template <class T, T (*kShift)(T, uint32_t)>
 Operation choose_shift(bool by_immediate) {
-  return by_immediate ? Operation{shift_by_immediate<T, kShift>, kWidthOf<T>} : lanewise<kShift>();
+  return by_immediate ? Operation{shift_by_immediate<T, kShift>, kWidthOf<T>} : lanewise_tuned<kShift>();
 }
 
 void decode_shift(Decoder& d) {
@@ -271,7 +271,7 @@ void decode_insertion(Decoder& d) {
   const Type type = d.take_integer_type(4);
   d.expect_arguments(5);
   const Operation operation =
-      with_word(type, []<class Word>(Word) { return lanewise<insert_field<Word>>(); });
+      with_word(type, []<class Word>(Word) { return lanewise_tuned<insert_field<Word>>(); });
   d.assign(0, type,
            d.compute(operation,
                      {d.input(1, type), d.input(2, type), d.input(3, Type::u32), d.input(4, Type::u32)}));
@@ -322,7 +322,9 @@ constexpr Opcode kBitOpcodes[] = {
     {"szext", decode_field_extension},
     {"fns", [](Decoder& d) { d.lower(lanewise<find_nth_set_bit>(), 3, d.take_type({Type::b32})); }},
     {"popc",
-     [](Decoder& d) { lower_word(d, Type::u32, []<class W>(W) { return lanewise<count_ones<W>>(); }); }},
+     [](Decoder& d) {
+       lower_word(d, Type::u32, []<class W>(W) { return lanewise_tuned<count_ones<W>>(); });
+     }},
     {"clz",
      [](Decoder& d) {
        lower_word(d, Type::u32, []<class W>(W) { return lanewise<count_leading_zeros<W>>(); });

@@ -23,13 +23,14 @@ void Block::restart(uint64_t block_number) {
   const size_t own_bytes = shared.size() - kReservedSharedBytes;
   std::memset(shared.data(), 0xff, own_bytes);
   std::memset(shared.data() + own_bytes, 0, kReservedSharedBytes);
-  barriers_ = {};
+  for_each_lane(std::exchange(barriers_used_, 0), [&](unsigned barrier) { barriers_[barrier] = {}; });
   live_warps_ = static_cast<uint32_t>(warps_.size());
   for (Warp& warp : warps_) warp.restart();
 }
 
 void Block::arrive(uint32_t warp, const Arrival& arrival) {
   Barrier& barrier = barriers_[arrival.barrier];
+  barriers_used_ |= uint32_t{1} << arrival.barrier;
   barrier.expected_threads = arrival.threads;
   barrier.votes += arrival.votes;
   ++barrier.arrived_warps;
@@ -39,9 +40,7 @@ void Block::arrive(uint32_t warp, const Arrival& arrival) {
 
 void Block::retire_warp() {
   --live_warps_;
-  for (Barrier& barrier : barriers_) {
-    if (barrier.waiting_warps != 0) release_if_complete(barrier);
-  }
+  for_each_lane(barriers_used_, [&](unsigned barrier) { release_if_complete(barriers_[barrier]); });
 }
 
 void Block::release_if_complete(Barrier& barrier) {

@@ -51,6 +51,7 @@ class Block {
   const Grid& grid_;
   std::vector<Warp> warps_;
   uint32_t live_warps_ = 0;
+  uint32_t barriers_used_ = 0;  // One bit each.
   std::array<Barrier, kBarriers> barriers_{};
 };
 

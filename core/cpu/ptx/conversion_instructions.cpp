@@ -174,8 +174,9 @@ class Conversion {
       if (to_ == Type::f32 && (flushes_ || mode_.saturate)) value = d_.apply<same_single>(value);
     }
     if (!to_whole_ || (is_integer(to_) && mode_.rounding == Rounding::zero)) return value;
-    return d_.compute(with_real(from_, []<class Real>(Real) { return lanewise<round_to_whole<Real>>(); }),
-                      {value}, mode_);
+    return d_.compute(
+        with_real(from_, []<class Real>(Real) { return lanewise_tuned<round_to_whole<Real>>(); }), {value},
+        mode_);
   }
 
   Operand real_to_integer(Operand value) {

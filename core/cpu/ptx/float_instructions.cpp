@@ -83,25 +83,6 @@ uint64_t coarsely(uint64_t bits) {
          kUpper;
 }
 
-// Baseline x86-64 has no fused multiply-add, and calling the library for each lane would be most of the
-// time that a typical kernel takes.
-#if defined(__x86_64__)
-template <auto kFunction>
-[[gnu::target("avx2,fma"), gnu::flatten]] void with_fma_unit(Warp& warp, const Instruction& instruction) {
-  Lanewise<kFunction>::execute(warp, instruction);
-}
-#endif
-
-template <auto kFunction>
-Operation fused() {
-#if defined(__x86_64__)
-  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
-    return {with_fma_unit<kFunction>, Lanewise<kFunction>::kResult};
-  }
-#endif
-  return lanewise<kFunction>();
-}
-
 // The call through a pointer keeps the compiler from moving the arithmetic across the changes of mode.
 void with_directed_rounding(Warp& warp, const Instruction& instruction) {
   const Rounding rounding = instruction.mode.rounding;
@@ -131,7 +112,7 @@ void lower_real(Decoder& d, Type type, Operation operation, size_t inputs, Fusio
   if (!rounding) {
     instruction.fusion = fusion;
     instruction.inner =
-        with_real(type, []<class Real>(Real) { return fused<contracted_fma<Real>>(); }).execute;
+        with_real(type, []<class Real>(Real) { return lanewise_tuned<contracted_fma<Real>>(); }).execute;
   } else if (rounding != Rounding::nearest) {
     instruction.mode.rounding = *rounding;
     instruction.inner = std::exchange(instruction.execute, with_directed_rounding);
@@ -149,7 +130,7 @@ void decode_real(Decoder& d) {
 
 void decode_fma(Decoder& d) {
   const Type type = d.take_type();
-  lower_real(d, type, with_real(type, []<class Real>(Real) { return fused<real_fma<Real>>(); }), 3);
+  lower_real(d, type, with_real(type, []<class Real>(Real) { return lanewise_tuned<real_fma<Real>>(); }), 3);
 }
 
 void decode_real_division(Decoder& d) {

@@ -168,12 +168,13 @@ Operation choose_product(Type type, ProductPart part, bool of_24_bits) {
     };
     return is_signed(type) ? choose(int32_t{}) : choose(uint32_t{});
   }
-  if (part == ProductPart::low) return with_word(type, []<class W>(W) { return lanewise<low_product<W>>(); });
+  if (part == ProductPart::low)
+    return with_word(type, []<class W>(W) { return lanewise_tuned<low_product<W>>(); });
   return with_integer(type, [&]<class T>(T) {
     if constexpr (sizeof(T) < 8) {
-      if (part == ProductPart::wide) return lanewise<wide_product<T>>();
+      if (part == ProductPart::wide) return lanewise_tuned<wide_product<T>>();
     }
-    return lanewise<high_product<T>>();
+    return lanewise_tuned<high_product<T>>();
   });
 }
 
@@ -186,7 +187,8 @@ void decode_integer_product(Decoder& d) {
   d.require(part != ProductPart::wide || (size_of(type) < 8 && !of_24_bits));
   d.require((!of_24_bits || size_of(type) == 4) && (adds || addition.is_plain()));
   if (adds && part == ProductPart::low && !of_24_bits && addition.is_plain()) {
-    return d.lower(with_word(type, []<class W>(W) { return lanewise<low_product_plus<W>>(); }), 3, type);
+    return d.lower(with_word(type, []<class W>(W) { return lanewise_tuned<low_product_plus<W>>(); }), 3,
+                   type);
   }
   d.expect_arguments(adds ? 4 : 3);
   const Type result = part != ProductPart::wide ? type : size_of(type) == 2 ? Type::b32 : Type::b64;

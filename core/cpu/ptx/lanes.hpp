@@ -2,7 +2,6 @@
 #pragma once
 
 #include <bit>
-#include <cstring>
 #include <type_traits>
 #include <utility>
 
@@ -52,14 +51,15 @@ template <class Test>
   return lanes;
 }
 
-// Sets each active lane of `out`. A whole warp's values pass through a local array, which overlaps no input,
-// so that the loop vectorises.
+// Sets each active lane of `out`, which `compute` may read at that lane alone.
 template <class Bits, class Compute>
 [[gnu::always_inline]] inline void fill_active(const Warp& warp, Bits* out, Compute compute) {
   if (warp.active == kAllLanes) {
-    Bits values[kLanes];
-    for (unsigned lane = 0; lane < kLanes; ++lane) values[lane] = compute(lane);
-    std::memcpy(out, values, sizeof values);
+#if !defined(__clang__)
+#pragma GCC ivdep
+#pragma GCC unroll 4
+#endif
+    for (unsigned lane = 0; lane < kLanes; ++lane) out[lane] = compute(lane);
   } else {
     for (LaneMask rest = warp.active; rest != 0; rest &= rest - 1)
       out[first_lane(rest)] = compute(first_lane(rest));
@@ -127,6 +127,25 @@ struct Operation {
 template <auto kFunction>
 constexpr Operation lanewise() {
   return {&Lanewise<kFunction>::execute, Lanewise<kFunction>::kResult};
+}
+
+#if defined(__x86_64__)
+template <auto kFunction>
+[[gnu::target("avx2,fma"), gnu::flatten]] void execute_with_avx2(Warp& warp, const Instruction& instruction) {
+  Lanewise<kFunction>::execute(warp, instruction);
+}
+#endif
+
+// The same for a common operation that baseline x86-64 cannot vectorise, such as a fused multiply-add or a
+// product of signed integers. It is compiled twice.
+template <auto kFunction>
+Operation lanewise_tuned() {
+#if defined(__x86_64__)
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
+    return {execute_with_avx2<kFunction>, Lanewise<kFunction>::kResult};
+  }
+#endif
+  return lanewise<kFunction>();
 }
 
 // The same for a function of predicates, whose lanes are the bits of one word.

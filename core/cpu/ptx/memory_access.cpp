@@ -1,6 +1,6 @@
 #include "core/cpu/ptx/memory_access.hpp"
 
-#include <algorithm>
+#include <utility>
 
 #include "core/cpu/ptx/block.hpp"
 #include "core/support/arithmetic.hpp"
@@ -135,13 +135,13 @@ bool place_together(const Address* addresses, Address displacement, uint32_t siz
 // Returns the start of a consecutive run, or else 0, having filled `hosts`.
 template <class Address>
 uint64_t place_lanes(Warp& warp, const Instruction& instruction, const Address* addresses, Access access,
-                     uint64_t* hosts) {
+                     bool wants_run, uint64_t* hosts) {
   const auto displacement = static_cast<Address>(instruction.immediate);
   const auto address_of = [&](unsigned lane) { return static_cast<Address>(addresses[lane] + displacement); };
   const uint64_t first = address_of(first_lane(warp.active));
   Region region = region_around(warp, access.space, first);
   if (warp.active == kAllLanes && region.allows(first, access)) {
-    if (region.lane_stride == 0 && are_consecutive(addresses, access.size) &&
+    if (wants_run && region.lane_stride == 0 && are_consecutive(addresses, access.size) &&
         fits_within(first - region.begin, uint64_t{kLanes} * access.size, region.size)) {
       return region.host_of(first, 0);
     }
@@ -155,12 +155,11 @@ uint64_t place_lanes(Warp& warp, const Instruction& instruction, const Address* 
 
 }  // namespace
 
-Places::Places(Warp& warp, const Instruction& instruction, Operand address, Access access)
-    : size_(access.size) {
+Places::Places(Warp& warp, const Instruction& instruction, Operand address, Access access, bool wants_run) {
   run_ = reinterpret_cast<std::byte*>(
       access.space == Space::shared
-          ? place_lanes(warp, instruction, warp.in<uint32_t>(address), access, hosts_.data())
-          : place_lanes(warp, instruction, warp.in<uint64_t>(address), access, hosts_.data()));
+          ? place_lanes(warp, instruction, warp.in<uint32_t>(address), access, wants_run, hosts_.data())
+          : place_lanes(warp, instruction, warp.in<uint64_t>(address), access, wants_run, hosts_.data()));
 }
 
 std::byte* place_of(Warp& warp, const Instruction& instruction, unsigned lane, uint64_t address,

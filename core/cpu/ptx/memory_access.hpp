@@ -18,18 +18,17 @@ struct Access {
 class Places {
  public:
   // For the addresses in the operand, plus the instruction's displacement. Faults unless all are valid.
-  Places(Warp& warp, const Instruction& instruction, Operand address, Access access);
+  Places(Warp& warp, const Instruction& instruction, Operand address, Access access, bool wants_run = false);
 
-  // Not null if the whole warp is active and its lanes' bytes follow one another from here.
+  // Not null if a run was wanted, the whole warp is active, and its lanes' bytes follow one another from
+  // here.
   std::byte* run() const { return run_; }
-  std::byte* operator[](unsigned lane) const {
-    return run_ != nullptr ? run_ + size_t{lane} * size_ : reinterpret_cast<std::byte*>(hosts_[lane]);
-  }
+  // Only if there is no run.
+  std::byte* operator[](unsigned lane) const { return reinterpret_cast<std::byte*>(hosts_[lane]); }
 
  private:
-  std::byte* run_ = nullptr;
-  uint32_t size_;
   std::array<uint64_t, kLanes> hosts_;
+  std::byte* run_;
 };
 
 // The same for one address of one lane.

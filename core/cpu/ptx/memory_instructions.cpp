@@ -27,22 +27,26 @@ void write_memory(std::byte* place, T value) {
   }
 }
 
+// Whether a register's lanes lie exactly as consecutive values do in memory.
+template <class T, bool kOrdered>
+constexpr bool kCopiesWhole = !kOrdered && sizeof(T) == sizeof(Lane<T>);
+
 // Operands: each element of the vector, then the address.
 template <class T, bool kOrdered>
 void load(Warp& warp, const Instruction& instruction) {
   const uint32_t count = instruction.outputs;
   const Places places(warp, instruction, instruction.operands[count],
-                      {instruction.mode.space, count * uint32_t{sizeof(T)}, false});
+                      {instruction.mode.space, count * uint32_t{sizeof(T)}, false},
+                      kCopiesWhole<T, kOrdered> && count == 1);
   if (kOrdered) warp.note_poll();
+  if (places.run() != nullptr) {
+    std::memcpy(warp.out<T>(instruction.operands[0]), places.run(), kLanes * sizeof(T));
+    return;
+  }
   for (uint32_t element = 0; element < count; ++element) {
-    auto* const out = warp.out<Lane<T>>(instruction.operands[element]);
-    if (!kOrdered && sizeof(T) >= 4 && count == 1 && places.run() != nullptr) {
-      std::memcpy(out, places.run(), kLanes * sizeof(T));
-    } else {
-      fill_active(warp, out, [&](unsigned lane) {
-        return to_lane(read_memory<T, kOrdered>(places[lane] + element * sizeof(T)));
-      });
-    }
+    fill_active(warp, warp.out<Lane<T>>(instruction.operands[element]), [&](unsigned lane) {
+      return to_lane(read_memory<T, kOrdered>(places[lane] + element * sizeof(T)));
+    });
   }
 }
 
@@ -51,16 +55,17 @@ template <class T, bool kOrdered>
 void store(Warp& warp, const Instruction& instruction) {
   const uint32_t count = instruction.mode.elements;
   const Places places(warp, instruction, instruction.operands[0],
-                      {instruction.mode.space, count * uint32_t{sizeof(T)}, true});
+                      {instruction.mode.space, count * uint32_t{sizeof(T)}, true},
+                      kCopiesWhole<T, kOrdered> && count == 1);
+  if (places.run() != nullptr) {
+    std::memcpy(places.run(), warp.in<T>(instruction.operands[1]), kLanes * sizeof(T));
+    return;
+  }
   for (uint32_t element = 0; element < count; ++element) {
     const Input<T> values(warp, instruction, 1 + element);
-    if (!kOrdered && sizeof(T) >= 4 && count == 1 && places.run() != nullptr) {
-      std::memcpy(places.run(), values.lanes, kLanes * sizeof(T));
-    } else {
-      for_each_lane(warp.active, [&](unsigned lane) {
-        write_memory<T, kOrdered>(places[lane] + element * sizeof(T), values[lane]);
-      });
-    }
+    for_each_lane(warp.active, [&](unsigned lane) {
+      write_memory<T, kOrdered>(places[lane] + element * sizeof(T), values[lane]);
+    });
   }
 }
 

@@ -46,6 +46,8 @@ Warp::Turn Warp::take_turn() {
 
 // The deepest call goes first, and within it the lowest rank. Paths that have met it become part of it.
 Path* Warp::choose_path() {
+  if (path_count_ == 1)
+    return paths_[0].state == Path::State::ready && !paths_[0].yielded ? paths_.data() : nullptr;
   Path* best = nullptr;
   for (Path& path : own_paths()) {
     if (path.state != Path::State::ready || path.yielded) continue;
