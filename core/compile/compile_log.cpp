@@ -6,7 +6,6 @@
 
 #include "core/compile/signature_probe.hpp"
 #include "core/compile/standard_headers.hpp"
-#include "core/support/files.hpp"
 #include "core/support/text.hpp"
 
 namespace gpucore {
@@ -90,16 +89,7 @@ std::string advice_for_missing_header(std::string_view headline, std::string_vie
   const std::string searched = text(name, " was sought among the headers given in memory",
                                     folders.empty() ? "" : " and in ", join(folders), ". ");
   if (is_cuda_header(name) && !installation.has_all_headers) {
-    return text(
-        searched, installation.header_folders.empty() ? "No" : "Not all", " CUDA ",
-        installation.major_version, " headers are installed with the NVRTC in ",
-        parent_folder(installation.library),
-        ". Install the CUDA Toolkit, conda's cuda-cudart-dev, cuda-crt and cuda-cccl, or NVIDIA's wheels "
-        "(pip install ",
-        installation.major_version == 12
-            ? "nvidia-cuda-runtime-cu12 nvidia-cuda-nvcc-cu12 nvidia-cuda-cccl-cu12"
-            : "nvidia-cuda-runtime nvidia-cuda-crt nvidia-cuda-cccl",
-        ").");
+    return searched + advice_on_missing_headers(installation);
   }
   const bool is_of_host = (!mentions(name, ".") && !mentions(name, "/")) || name.starts_with("sys/") ||
                           name == "unistd.h" || name == "pthread.h" || name == "omp.h" || name == "windows.h";

@@ -208,7 +208,8 @@ ToolchainInfo toolchain_info() {
   return {.version = nvrtc.version,
           .library = installation.library,
           .headers = installation.header_folders.empty() ? "" : installation.header_folders[0],
-          .architectures = nvrtc.architectures};
+          .architectures = nvrtc.architectures,
+          .problem = advice_on_missing_headers(installation)};
 }
 
 void add_toolchain_root(const std::string& folder) { add_nvrtc_root(folder); }

@@ -71,6 +71,7 @@ struct ToolchainInfo {
   std::string library;  // Its file.
   std::string headers;  // The folder of the CUDA headers that go with it; empty where there is none.
   std::vector<int> architectures;  // 90 stands for sm_90.
+  std::string problem;             // What to install, where headers are missing.
 };
 
 // Opens NVRTC. Fails as unavailable where there is none, saying where it was sought and what to install.

@@ -13,6 +13,7 @@
 #include "core/support/error.hpp"
 #include "core/support/files.hpp"
 #include "core/support/process.hpp"
+#include "core/support/settings.hpp"
 
 namespace gpucore {
 namespace {
@@ -26,7 +27,7 @@ constexpr uint64_t kTrimsPerLimit = 256;
 constexpr uint64_t kHeadroomShare = 16;
 
 std::string default_cache_folder() {
-  if (auto folder = environment_text("GPUCORE_CACHE_DIR")) return *folder;
+  if (auto folder = setting_text(Setting::cache_dir)) return *folder;
   // The XDG specification has relative paths ignored.
   const auto base = environment_text("XDG_CACHE_HOME");
   if (base && base->starts_with('/')) return path_within(*base, "gpucore");

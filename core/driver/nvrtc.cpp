@@ -47,7 +47,8 @@ Nvrtc load_nvrtc(const NvrtcInstallation& installation) {
 
 void Nvrtc::check(NvrtcResult result, const char* action) const {
   if (result == NvrtcResult::success) return;
-  fail(result == NvrtcResult::out_of_memory ? ErrorKind::out_of_memory : ErrorKind::compile, "NVRTC could not ", action, ": ", error_string(result));
+  fail(result == NvrtcResult::out_of_memory ? ErrorKind::out_of_memory : ErrorKind::compile,
+       "NVRTC could not ", action, ": ", error_string(result));
 }
 
 const Nvrtc& open_nvrtc(const NvrtcInstallation& installation) {

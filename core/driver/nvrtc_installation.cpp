@@ -11,6 +11,7 @@
 #include "core/support/error.hpp"
 #include "core/support/files.hpp"
 #include "core/support/process.hpp"
+#include "core/support/settings.hpp"
 
 namespace gpucore {
 namespace {
@@ -23,7 +24,8 @@ constexpr std::string_view kNvrtcBuiltinsStem = "libnvrtc-builtins.so.";
 struct NvrtcChoices {
   std::mutex mutex;
   std::vector<std::string> added_roots;
-  std::map<int, NvrtcInstallation> by_newest_allowed;
+  // By the newest major version allowed, and the revision of GPUCORE_CUDA_ROOT.
+  std::map<std::pair<int, uint64_t>, NvrtcInstallation> made;
 };
 
 // Where one kind of installation keeps its parts, relative to its root.
@@ -126,7 +128,7 @@ void visit_cuda_roots(const std::vector<std::string>& added,
     }
     return roots;
   };
-  if (const auto only = environment_text("GPUCORE_CUDA_ROOT")) {
+  if (const auto only = setting_text(Setting::cuda_root)) {
     is_enough(*only);
     return;
   }
@@ -202,6 +204,18 @@ std::optional<std::string> find_nvrtc_builtins(const NvrtcInstallation& installa
   return std::nullopt;
 }
 
+std::string advice_on_missing_headers(const NvrtcInstallation& installation) {
+  if (installation.has_all_headers) return "";
+  return text(installation.header_folders.empty() ? "No" : "Not all", " CUDA ", installation.major_version,
+              " headers are installed with the NVRTC in ", parent_folder(installation.library),
+              ". Install the CUDA Toolkit, conda's cuda-cudart-dev, cuda-crt and cuda-cccl, or NVIDIA's "
+              "wheels (pip install ",
+              installation.major_version == 12
+                  ? "nvidia-cuda-runtime-cu12 nvidia-cuda-nvcc-cu12 nvidia-cuda-cccl-cu12"
+                  : "nvidia-cuda-runtime nvidia-cuda-crt nvidia-cuda-cccl",
+              ").");
+}
+
 const NvrtcInstallation& choose_nvrtc(int driver_version, int architecture) {
   const int newest_for_driver =
       driver_version == 0 ? kNewestNvrtc : std::min(kNewestNvrtc, driver_version / 1000);
@@ -210,11 +224,12 @@ const NvrtcInstallation& choose_nvrtc(int driver_version, int architecture) {
 
   auto& choices = immortal<NvrtcChoices>();
   const std::lock_guard lock(choices.mutex);
-  const auto chosen = choices.by_newest_allowed.find(newest);
-  if (chosen != choices.by_newest_allowed.end()) return chosen->second;
+  const std::pair terms{newest, setting_revision(Setting::cuda_root)};
+  const auto chosen = choices.made.find(terms);
+  if (chosen != choices.made.end()) return chosen->second;
   std::vector<std::string> searched;
   if (auto found = search_for_nvrtc(choices.added_roots, newest, searched)) {
-    return choices.by_newest_allowed.emplace(newest, std::move(*found)).first->second;
+    return choices.made.emplace(terms, std::move(*found)).first->second;
   }
 
   searched.clear();

@@ -24,6 +24,9 @@ std::optional<NvrtcInstallation> find_nvrtc_under(const std::string& root, int m
 // The library of built-in functions that belongs to an installation.
 std::optional<std::string> find_nvrtc_builtins(const NvrtcInstallation& installation);
 
+// What to install. Empty where no headers are missing.
+std::string advice_on_missing_headers(const NvrtcInstallation& installation);
+
 // The process's installation for a driver and a GPU, either of which may be 0 for any: the first one found
 // that has all its headers, else the first that has some, else the first. The choice is made once. Fails as
 // unavailable where there is none, or only one that is too new for the driver.

@@ -1,0 +1,64 @@
+#include "capi/compiler.hpp"
+#include "capi/conversions.hpp"
+
+using namespace gpucore;
+using namespace gpucore::capi;
+
+namespace {
+
+std::shared_ptr<Module> compile_and_load(Context& context, const CompileRequest& request,
+                                         const gpucore_compile_options* options) {
+  return context.load(
+      chosen_compiler(options, Context::default_compiler())->compile(request, context.device().target()));
+}
+
+}  // namespace
+
+gpucore_error* gpucore_module_compile(gpucore_context context, const char* source,
+                                      const gpucore_compile_options* options, gpucore_module* module) {
+  return create(module,
+                [&] { return compile_and_load(*find(context), source_request(source, options), options); });
+}
+
+gpucore_error* gpucore_module_compile_file(gpucore_context context, const char* path,
+                                           const gpucore_compile_options* options, gpucore_module* module) {
+  return create(module,
+                [&] { return compile_and_load(*find(context), file_request(path, options), options); });
+}
+
+gpucore_error* gpucore_module_load(gpucore_context context, const void* image, uint64_t size,
+                                   gpucore_module* module) {
+  return create(module, [&] {
+    const auto device = find(context)->shared_device();
+    const auto bytes = required_span(static_cast<const char*>(image), size, "image");
+    return std::make_shared<Module>(device, read_program({bytes.data(), bytes.size()}));
+  });
+}
+
+gpucore_error* gpucore_module_load_file(gpucore_context context, const char* path, gpucore_module* module) {
+  return create(module, [&] {
+    const auto device = find(context)->shared_device();
+    return std::make_shared<Module>(device, read_program_file(std::string(required_text(path, "path"))));
+  });
+}
+
+gpucore_error* gpucore_module_release(gpucore_module module) { return release(module); }
+
+gpucore_error* gpucore_module_get_program(gpucore_module module, gpucore_program* program) {
+  return guard([&] {
+    gpucore_program& result = required(program, "program");
+    result = add_program_handle(find(module)->program());
+  });
+}
+
+gpucore_error* gpucore_module_get_kernel(gpucore_module module, const char* name, gpucore_kernel* kernel) {
+  return create(kernel, [&] { return find(module)->kernel(required_text(name, "name")); });
+}
+
+gpucore_error* gpucore_module_get_variable(gpucore_module module, const char* name, gpucore_buffer* buffer) {
+  return guard([&] {
+    gpucore_buffer& result = required(buffer, "buffer");
+    const auto variable = find(module)->variable(required_text(name, "name"));
+    result = add<gpucore_buffer>(variable, variable->size());
+  });
+}
