@@ -41,6 +41,11 @@ void await_streams(const Device& device, const Wait& wait) {
   PendingUse({}, std::move(points)).wait(wait);
 }
 
+std::shared_ptr<Copier> copier_of(DeviceId id) {
+  const std::shared_ptr<Context> context = Context::open(id);
+  return {context, &context->copier()};
+}
+
 }  // namespace
 
 std::shared_ptr<Context> Context::open(DeviceId id) {
@@ -93,6 +98,7 @@ Context::Context(DeviceId id)
       pool_(make_owned_pool<DevicePool>(device_)),
       pinned_pool_(make_owned_pool<PinnedPool>(device_)),
       staging_(device_),
+      copier_(device_, {*pool_, *pinned_pool_, staging_, default_compiler, copier_of}),
       idle_stream_(Stream::create(device_)),
       default_stream_(Stream::create(device_)) {
   CopyCrew::instance().size();  // A bad setting is better met here than at the first large copy.

@@ -5,6 +5,7 @@
 
 #include "core/compile/compiler.hpp"
 #include "core/copy/staging.hpp"
+#include "core/copy/strided/copier.hpp"
 #include "core/memory/device_pool.hpp"
 #include "core/memory/pinned_pool.hpp"
 #include "core/runtime/module_cache.hpp"
@@ -31,6 +32,7 @@ class Context {
   const std::shared_ptr<PinnedPool>& pinned_pool() const noexcept { return pinned_pool_; }
   const std::shared_ptr<Stream>& default_stream() const noexcept { return default_stream_.shared(); }
   Staging& staging() noexcept { return staging_; }
+  Copier& copier() noexcept { return copier_; }
 
   // Shares the module with earlier loads of the same program, where that cannot be told apart.
   std::shared_ptr<Module> load(std::shared_ptr<const Program> program) {
@@ -50,6 +52,7 @@ class Context {
   std::shared_ptr<DevicePool> pool_;
   std::shared_ptr<PinnedPool> pinned_pool_;
   Staging staging_;
+  Copier copier_;
   ModuleCache modules_;
   OwnedStream idle_stream_;  // For asking after the device's health.
   OwnedStream default_stream_;

@@ -3,6 +3,9 @@
 #include <cstring>
 #include <type_traits>
 
+#include "core/copy/host_copy.hpp"
+#include "core/support/arithmetic.hpp"
+
 namespace gpucore {
 namespace {
 
@@ -10,10 +13,14 @@ namespace {
 template <class Packed>
 void move_host_bytes(uint64_t address, Packed* packed, uint64_t size) {
   auto* const array = reinterpret_cast<std::byte*>(address);  // NOLINT(performance-no-int-to-ptr)
+  const auto move = [size](void* to, const void* from) {
+    if (size >= 16 * kKiB) return copy_past_cache(to, from, size);
+    std::memcpy(to, from, size);
+  };
   if constexpr (std::is_const_v<Packed>) {
-    std::memcpy(array, packed, size);
+    move(array, packed);
   } else {
-    std::memcpy(packed, array, size);
+    move(packed, array);
   }
 }
 

@@ -42,9 +42,7 @@ std::optional<KernelLaunch> try_tiles(const Walk& walk, kernels::TiledCopy& para
 
 CopyPlan plan_copy(const Walk& walk) noexcept {
   CopyPlan plan;
-  if (walk.rank == 0) {
-    plan.method = CopyMethod::plain;
-  } else if (const auto tiled = try_tiles(walk, plan.parameters.tiled)) {
+  if (const auto tiled = try_tiles(walk, plan.parameters.tiled)) {
     plan.method = CopyMethod::tiled;
     plan.launch = *tiled;
   } else if (const auto direct = plan_direct(walk, plan.parameters.direct)) {

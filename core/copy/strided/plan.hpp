@@ -8,7 +8,6 @@
 namespace gpucore {
 
 enum class CopyMethod : uint8_t {
-  plain,   // One piece: the driver's own copy.
   direct,  // kernels/direct.cuh
   tiled,   // kernels/tiled.cuh
   halves,  // Too large for one launch: plan each of halves_of(walk).
@@ -23,7 +22,7 @@ struct CopyPlan {
   } parameters;
 };
 
-// The two sides must not overlap.
+// The two sides must not overlap. A walk of one piece is better left to the driver's own copy, if it has one.
 CopyPlan plan_copy(const Walk& walk) noexcept;
 
 }  // namespace gpucore

@@ -16,6 +16,8 @@ struct WalkAxis {
   int64_t src_stride;
 };
 
+enum class Side : uint8_t { dst, src };
+
 // Visits pieces of `piece_bytes` that are contiguous on both sides, in the destination's address order.
 // The first axis varies fastest, every length is at least 2, and no destination stride is negative.
 struct Walk {
@@ -44,10 +46,13 @@ struct Walk {
   // Counted from `dst` and from `src`.
   Extent dst_extent() const noexcept;
   Extent src_extent() const noexcept;
+
+  // Restores the rules above after the axes were changed: drops those of length 1, flips those that run
+  // backwards in the destination, sorts the rest and merges what it can.
+  void normalize() noexcept;
 };
 
-// Drops axes of length 1, flips those that run backwards in the destination, sorts the rest and merges
-// what it can. The layouts have the same shape and element size, and are not empty.
+// The layouts have the same shape and element size, and are not empty.
 Walk make_walk(uint64_t dst, const Layout& dst_layout, uint64_t src, const Layout& src_layout) noexcept;
 
 // The widest access, up to 16 bytes, for which every piece is aligned on both sides.
@@ -56,8 +61,21 @@ uint32_t unit_bytes_of(const Walk& walk) noexcept;
 // The same walk with pieces of one such unit.
 Walk in_units(const Walk& walk) noexcept;
 
-// Two walks that together do this one's work. It must have more than one byte.
-std::pair<Walk, Walk> halves_of(const Walk& walk) noexcept;
+// Two walks that together do this one's work, cut across the axis that is outermost on one side. Where that
+// side has none, the piece is cut at a multiple of `granule`, of which it must hold two.
+std::pair<Walk, Walk> halves_of(const Walk& walk, Side side = Side::dst, uint64_t granule = 1) noexcept;
+
+// The walk that copies back.
+Walk with_sides_swapped(const Walk& walk) noexcept;
+
+// A walk done in two legs, through memory in which the pieces lie densely in one side's address order.
+// What the source repeats by broadcasting is packed once, if it is the source's order.
+struct Relay {
+  Relay(const Walk& walk, Side order, uint64_t packed) noexcept;
+
+  Walk packing;
+  Walk unpacking;
+};
 
 // The largest power of two, up to `most`, that divides all the numbers that were or-ed into `bits`.
 constexpr uint32_t common_alignment(uint64_t bits, uint32_t most) {

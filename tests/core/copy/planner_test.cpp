@@ -42,7 +42,7 @@ TEST(Divisor, DividesEveryItemNumberExactly) {
 
 TEST(Walk, MergesWhatIsContiguousOnBothSides) {
   const Layout columns = with_axes_reversed(array_of(4, {5, 1, 6, 7}));
-  EXPECT_EQ(plan_copy(make_walk(kDst, columns, kSrc, columns)).method, CopyMethod::plain);
+  EXPECT_EQ(make_walk(kDst, columns, kSrc, columns).rank, 0U);
 
   const Layout backwards = array_of(2, {100}, {-2});
   const Walk flipped = make_walk(kDst, backwards, kSrc, backwards);

@@ -1,0 +1,193 @@
+#include "core/copy/strided/copier.hpp"
+
+#include "core/array/overlap.hpp"
+#include "core/copy/strided/host_walk.hpp"
+#include "core/copy/strided/plan.hpp"
+#include "core/copy/strided/walk_list.hpp"
+#include "core/copy/transfer.hpp"
+
+namespace gpucore {
+namespace {
+
+void check_array_is_writable(const ArrayView& dst) {
+  if (dst.read_only) refuse("the destination is read-only; write to a copy of it");
+  check_distinct_elements(dst.layout);
+}
+
+// Threads are about to read or write it, and would crash on what the driver would merely refuse.
+void check_host_array(const Device& device, const ArrayView& array, Side side) {
+  const Extent extent = extent_of(array.layout);
+  const FoundHostMemory found = find_host_memory(array.first + extent.low, extent.size());
+  if (side == Side::dst && found.read_only) {
+    refuse("the destination is registered as read-only; copy into other memory");
+  }
+  if (found.overlaps) return;
+  if (const PointerInfo foreign = ask_driver_about(device.driver(), array.first);
+      foreign.kind == PointerKind::device) {
+    refuse(Hex{array.first}, " is memory on ", foreign.device,
+           ", where host memory was expected; adopt it as a buffer");
+  }
+}
+
+void copy_within_host(const Walk& walk, const Wait& wait) {
+  const uint64_t bytes = walk.bytes();
+  const bool overlaps = overlaps_itself(walk);
+  const uint64_t step = overlaps ? bytes : std::min(bytes, 256 * kKiB);
+  const auto packed = std::make_unique_for_overwrite<std::byte[]>(step);
+  const Walk back = with_sides_swapped(Relay(walk, Side::dst, 0).unpacking);
+  for (uint64_t done = 0; done < bytes; done += step) {
+    if (done > 0) wait.check();
+    const uint64_t size = std::min(step, bytes - done);
+    gather_pieces(walk, done, size, packed.get());
+    scatter_pieces(back, done, size, packed.get());
+  }
+}
+
+bool copies_onto_itself(const Walk& walk) {
+  const auto is_same = [](const WalkAxis& axis) { return axis.dst_stride == axis.src_stride; };
+  return walk.dst == walk.src && std::all_of(walk.axes, walk.axes + walk.rank, is_same);
+}
+
+}  // namespace
+
+// Returns whether there is anything to copy.
+bool Copier::check_pair(const ArrayView& dst, const ArrayView& src) const {
+  device_.check_health();
+  if (dst.layout.type != src.layout.type || !same_shape(dst.layout, src.layout)) {
+    refuse("cannot copy a ", src.layout, " to a ", dst.layout,
+           dst.layout.type != src.layout.type ? ": a copy converts nothing; view one as the other's type"
+                                              : ": the shapes differ; reshape or broadcast the source");
+  }
+  check_array_is_writable(dst);
+
+  // One buffer may be out of reach, if the other is on this device.
+  const auto is_here = [&](const ArrayView& array) {
+    return array.buffer && &array.buffer->device() == &device_;
+  };
+  if (dst.buffer && !is_here(src)) dst.buffer->check_reachable_from(device_);
+  if (src.buffer && !is_here(dst)) src.buffer->check_reachable_from(device_);
+  if (dst.buffer && src.buffer && &dst.buffer->device().driver() != &src.buffer->device().driver()) {
+    refuse(src.buffer->device().id(), " cannot copy to ", dst.buffer->device().id(),
+           "; download and upload instead");
+  }
+  return element_count(dst.layout) > 0;
+}
+
+// Finds the memory of one side of a copy that is only queued. It stays valid while the result is held.
+std::shared_ptr<Resource> Copier::hold(const ArrayView& array, Side side, Memory& memory) const {
+  memory.buffer = array.buffer.get();
+  if (array.buffer) return array.buffer;
+  const Extent extent = extent_of(array.layout);
+  auto host = require_host_memory(array.first + extent.low, extent.size(), device_, "an asynchronous copy");
+  if (side == Side::dst) host->check_writable();
+  memory.host = host.get();
+  return host;
+}
+
+bool Copier::reaches(Memory memory) const noexcept {
+  return memory.buffer == nullptr || device_.can_reach(memory.buffer->device());
+}
+
+Walk Copier::as_kernels_see(const Walk& walk, Memory dst, Memory src) const {
+  Walk mapped = walk;
+  if (dst.host != nullptr) mapped.dst = dst.host->address_on(device_, walk.dst);
+  if (src.host != nullptr) mapped.src = src.host->address_on(device_, walk.src);
+  return mapped;
+}
+
+void Copier::copy(Stream& stream, const ArrayView& dst, const ArrayView& src, const Wait& wait) {
+  if (!check_pair(dst, src)) return;
+  const Walk walk = make_walk(dst.first, dst.layout, src.first, src.layout);
+  if (dst.buffer && src.buffer) return queue(stream, walk, {dst.buffer.get()}, {src.buffer.get()});
+
+  constexpr std::string_view kAction = "a copy that waits for host memory";
+  stream.refuse_capture(kAction);
+  // A plain upload or download makes these checks itself.
+  if (walk.rank > 0 || (!dst.buffer && !src.buffer)) {
+    if (!dst.buffer) check_host_array(device_, dst, Side::dst);
+    if (!src.buffer) check_host_array(device_, src, Side::src);
+  }
+  if (dst.buffer) return stage(stream, walk, Side::src, {dst.buffer.get()}, wait);
+  if (src.buffer) return stage(stream, walk, Side::dst, {src.buffer.get()}, wait);
+  stream.await_turn({kAction}, wait);
+  copy_within_host(walk, wait);
+}
+
+void Copier::copy_async(Stream& stream, const ArrayView& dst, const ArrayView& src) {
+  if (!check_pair(dst, src)) return;
+  Memory to;
+  Memory from;
+  const std::shared_ptr<Resource> held[] = {hold(dst, Side::dst, to), hold(src, Side::src, from)};
+  queue(stream, make_walk(dst.first, dst.layout, src.first, src.layout), to, from);
+}
+
+void Copier::queue(Stream& stream, const Walk& walk, Memory dst, Memory src) {
+  if (walk.rank == 0 && dst.buffer != nullptr && src.buffer != nullptr) return run(stream, walk, dst, src);
+  if (!reaches(src)) return relay_remote(stream, walk, Side::src, dst, src);
+  if (!reaches(dst)) return relay_remote(stream, walk, Side::dst, src, dst);
+  if (dst.buffer != nullptr && src.host != nullptr && try_relay_pinned(stream, walk, Side::src, dst)) return;
+  if (dst.host != nullptr && src.buffer != nullptr && try_relay_pinned(stream, walk, Side::dst, src)) return;
+  if (!overlaps_itself(walk)) return run(stream, walk, dst, src);
+  if (copies_onto_itself(walk)) return;
+
+  const auto scratch = means_.pool.allocate(stream, Relay(walk, Side::src, 0).packing.bytes());
+  const Relay legs(walk, Side::src, scratch->address());
+  run(stream, legs.packing, {scratch.get()}, src);
+  run(stream, legs.unpacking, dst, {scratch.get()});
+}
+
+// Kernels reach both sides, which do not overlap; or the walk is one piece between buffers.
+void Copier::run(Stream& stream, const Walk& walk, Memory dst, Memory src) {  // NOLINT(misc-no-recursion)
+  if (walk.rank == 0 && dst.buffer != nullptr && src.buffer != nullptr) {
+    return copy_bytes(stream, means_.pool, dst.range(walk.dst, walk.piece_bytes),
+                      src.range(walk.src, walk.piece_bytes));
+  }
+  const CopyPlan plan = plan_copy(as_kernels_see(walk, dst, src));
+  if (plan.method == CopyMethod::halves) {
+    const auto [first, second] = halves_of(walk);
+    run(stream, first, dst, src);
+    return run(stream, second, dst, src);
+  }
+  Resource* uses[] = {dst.resource(), src.resource(), nullptr};
+  kernels_.launch(stream, plan.launch, &plan.parameters, uses);
+}
+
+void Copier::fill(Stream& stream, const ArrayView& dst, const std::byte* value) {
+  device_.check_health();
+  if (!dst.buffer) refuse("a fill takes an array in a buffer; set host memory on the host");
+  check_array_is_writable(dst);
+  dst.buffer->check_reachable_from(device_);
+  if (element_count(dst.layout) == 0) return;
+
+  const Walk walk = make_walk(dst.first, dst.layout, dst.first, dst.layout);
+  const std::span<const std::byte> pattern = repeating_part({value, dst.layout.type.size});
+  if (walk.rank == 0 &&
+      try_memset(stream, Memory{dst.buffer.get()}.range(walk.dst, walk.piece_bytes), pattern))
+    return;
+  if (pattern.size() <= kernels::kMaxPatternBytes) return run_fill(stream, walk, *dst.buffer, pattern);
+
+  // A long pattern goes a stretch at a time, each into every one of its repeats.
+  const auto period = static_cast<int64_t>(pattern.size());
+  for (size_t start = 0; start < pattern.size(); start += kernels::kMaxPatternBytes) {
+    Walk stretch = walk;
+    stretch.dst += start;
+    stretch.piece_bytes = std::min<size_t>(kernels::kMaxPatternBytes, pattern.size() - start);
+    stretch.axes[stretch.rank++] = {static_cast<int64_t>(walk.piece_bytes) / period, period, period};
+    stretch.normalize();
+    run_fill(stream, stretch, *dst.buffer, pattern.subspan(start, stretch.piece_bytes));
+  }
+}
+
+// NOLINTNEXTLINE(misc-no-recursion)
+void Copier::run_fill(Stream& stream, const Walk& walk, Buffer& dst, std::span<const std::byte> pattern) {
+  kernels::Fill parameters;
+  if (const auto launch = plan_fill(walk, pattern, parameters)) {
+    Resource* uses[] = {&dst, nullptr};
+    return kernels_.launch(stream, *launch, &parameters, uses);
+  }
+  const auto [first, second] = halves_of(walk, Side::dst, pattern.size());
+  run_fill(stream, first, dst, pattern);
+  run_fill(stream, second, dst, pattern);
+}
+
+}  // namespace gpucore
