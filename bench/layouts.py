@@ -149,7 +149,7 @@ def named_layouts() -> None:
 
 
 def random_permutation(rng: np.random.Generator, size: int) -> tuple[str, Shape, Shape]:
-    """An element, a shape of a little over `size` bytes with no round lengths, and a new order of its axes."""
+    """An element, a shape of just over `size` bytes with no round lengths, and a new order of its axes."""
     dtype = ELEMENTS[rng.integers(len(ELEMENTS))]
     rank = int(rng.integers(2, 9))
     count = size // np.dtype(dtype).itemsize

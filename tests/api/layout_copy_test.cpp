@@ -209,6 +209,40 @@ TEST_F(LayoutTest, OnlyOverlapTakesExtraMemory) {
   ASSERT_OK(gpucore_pool_set_limit(pool, GPUCORE_UNLIMITED));
 }
 
+TEST_F(LayoutTest, HostDataIsRearrangedInPartsWhereMemoryIsShort) {
+  constexpr int64_t kRows = 701;
+  constexpr int64_t kColumns = 809;
+  Words values = random_words(kRows * kColumns, 10);
+  const Buffer buffer = allocate(stream, values.size() * 4);
+  Pool pool;
+  ASSERT_OK(gpucore_context_get_pool(context, pool.out()));
+  ASSERT_OK(gpucore_pool_set_limit(pool, stats_of(pool).used + kMiB));
+  Words back(values.size());
+  const gpucore_array columns = transposed(words_in(buffer, {kColumns, kRows}));
+  EXPECT_OK(copy(stream, columns, words_at(values.data(), {kRows, kColumns})));
+  EXPECT_OK(copy(stream, words_at(back.data(), {kRows, kColumns}), columns));
+  ASSERT_OK(gpucore_pool_set_limit(pool, GPUCORE_UNLIMITED));
+  EXPECT_TRUE(same_words(download(stream, buffer), transposed(values, kRows)));
+  EXPECT_TRUE(same_words(back, values));
+}
+
+TEST_F(LayoutTest, AKernelIndexesAnyViewAsStrided) {
+  const Module module = compile(R"(
+    #include <gpucore/strided.cuh>
+    extern "C" __global__ void gather(gpucore::Strided<unsigned, 2> out, gpucore::Strided<const unsigned, 2> in) {
+      const int i = threadIdx.x;
+      if (i < in.size()) out(i / in.shape[1], i % in.shape[1]) = in[i];
+    })");
+  const Words values = random_words(12, 11);
+  const Buffer in = upload(stream, values);
+  const Buffer out = allocate(stream, 48);
+  const gpucore_array backwards = sliced(sliced(words_in(in, {3, 4}), 0, 2, 3, -1), 1, 3, 4, -1);
+  const gpucore_array columns = transposed(words_in(out, {4, 3}));
+  ASSERT_OK(launch(stream, kernel_of(module, "gather"), grid_of(1, 32),
+                   {gpucore_arg_array(&columns), gpucore_arg_array(&backwards)}));
+  EXPECT_EQ(download(stream, out), transposed(Words(values.rbegin(), values.rend()), 3));
+}
+
 TEST_F(LayoutCpuTest, IndependentSmallCopiesShareOneLaunch) {
   const Rig rig(GPUCORE_CPU_DEVICE);
   for (const int64_t rows : {10, 2000}) {

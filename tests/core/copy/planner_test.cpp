@@ -6,7 +6,9 @@
 #include <vector>
 
 #include "core/array/views.hpp"
+#include "core/copy/strided/host_walk.hpp"
 #include "core/copy/strided/plan.hpp"
+#include "core/copy/strided/walk_list.hpp"
 
 namespace gpucore {
 namespace {
@@ -114,6 +116,43 @@ TEST(Planner, TilesEveryLargePermutationWithLittleWaste) {
     EXPECT_LE(plan.launch.shared_bytes, 48U * 1024);
     EXPECT_LE(tiled.slots.value, plan.launch.threads);
   }
+}
+
+TEST(Relay, PacksInTheFarSidesOrderAndRepeatsNothing) {
+  const Relay turned(gathering(array_of(4, {50, 70}, {4, -200})), Side::src, 0);
+  EXPECT_EQ(turned.packing.rank, 0U);
+  EXPECT_EQ(turned.packing.src, kSrc - 69 * 200);
+
+  const Relay repeated(gathering(array_of(4, {50, 70}, {0, 8})), Side::src, 0);
+  EXPECT_EQ(repeated.packing.bytes(), 70U * 4);
+  EXPECT_EQ(repeated.unpacking.bytes(), 50U * 70 * 4);
+}
+
+TEST(HostWalk, StartsAndEndsAnywhere) {
+  std::string host = "abc.def.ghi.jkl.";
+  const Layout view = array_of(3, {2, 2}, {4, -8});
+  const Walk walk = make_walk(0, contiguous_like(view), reinterpret_cast<uint64_t>(&host[8]), view);
+  const std::string packed = "ghiabcjkldef";
+  for (size_t offset = 0; offset < packed.size(); ++offset) {
+    for (size_t size = 0; offset + size <= packed.size(); ++size) {
+      std::string part(size, '?');
+      gather_pieces(walk, offset, size, reinterpret_cast<std::byte*>(part.data()));
+      EXPECT_EQ(part, packed.substr(offset, size));
+    }
+  }
+  scatter_pieces(walk, 2, 5, reinterpret_cast<const std::byte*>("12345"));
+  EXPECT_EQ(host, "234.def.gh1.5kl.");
+}
+
+TEST(WalkList, FindsWhatEachCopyMustWaitFor) {
+  const Layout column = array_of(4, {100}, {400});
+  WalkList walks;
+  walks.add(make_walk(kDst, column, kSrc, column));
+  walks.add(make_walk(kDst + 4, column, kSrc, column));  // Interleaves with the first, and reads the same.
+  walks.add(make_walk(kDst + 8, column, kDst, column));  // Reads what the first wrote.
+  walks.add(make_walk(kSrc + 400, column, kDst + 12, column));  // Writes what the second read.
+  walks.add(make_walk(kDst + 16, column, kDst + 416, column));  // Shifts a column within itself.
+  EXPECT_EQ(walks.prerequisites(), (std::vector<size_t>{0, 0, 1, 2, 5}));
 }
 
 TEST(CopyBatch, StopsAtItsCapacity) {
