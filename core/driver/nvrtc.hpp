@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <vector>
 
 #include "core/driver/nvrtc_installation.hpp"
 
@@ -10,8 +11,6 @@ namespace gpucore {
 enum class NvrtcResult : int {
   success = 0,
   out_of_memory = 1,
-  invalid_option = 5,
-  compilation = 6,
 };
 
 using NvrtcProgram = struct NvrtcProgramState*;
