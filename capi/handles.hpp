@@ -11,7 +11,6 @@ namespace gpucore {
 class Buffer;
 class Compiler;
 class Context;
-class EnergyMeter;
 class Event;
 class Graph;
 class HostMemory;
@@ -20,12 +19,16 @@ class Module;
 class Partition;
 class Pool;
 class Registration;
-class Tuning;
+
+namespace tune {
+class EnergyMeter;
+}
 
 namespace capi {
 
 struct ProgramHandle;
 struct StreamHandle;
+struct TuningHandle;
 
 template <class Handle>
 struct HandleTraits;
@@ -49,8 +52,8 @@ GPUCORE_HANDLE(module, Module);
 GPUCORE_HANDLE(kernel, Kernel);
 GPUCORE_HANDLE(graph, Graph);
 GPUCORE_HANDLE(partition, Partition);
-GPUCORE_HANDLE(meter, EnergyMeter);
-GPUCORE_HANDLE(tuning, Tuning);
+GPUCORE_HANDLE(meter, tune::EnergyMeter);
+GPUCORE_HANDLE(tuning, TuningHandle);
 #undef GPUCORE_HANDLE
 
 template <class Handle>

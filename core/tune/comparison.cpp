@@ -37,23 +37,41 @@ double widen_half(const std::byte* at) {
   return (bits >> 15) != 0 ? -magnitude : magnitude;
 }
 
+bool is_close(double found, double expected, Tolerance tolerance) {
+  if (!std::isfinite(expected)) return found == expected || (std::isnan(expected) && std::isnan(found));
+  return std::abs(found - expected) <= tolerance.absolute + tolerance.relative * std::abs(expected);
+}
+
 struct RealFormat {
   size_t size;
-  double (*widen)(const std::byte*);
   double usual_tolerance;
+  double (*widen)(const std::byte*);
+  bool (*are_close)(const std::byte* found, const std::byte* expected, size_t bytes, Tolerance tolerance);
 };
+
+// The loop is compiled for each format, as it runs over every output of every candidate.
+template <size_t kSize, double (*kWiden)(const std::byte*)>
+RealFormat format_with(double usual_tolerance) {
+  return {kSize, usual_tolerance, kWiden,
+          [](const std::byte* found, const std::byte* expected, size_t bytes, Tolerance tolerance) {
+            for (size_t at = 0; at < bytes; at += kSize) {
+              if (!is_close(kWiden(found + at), kWiden(expected + at), tolerance)) return false;
+            }
+            return true;
+          }};
+}
 
 // How the parts of such an element are read, if they are reals.
 std::optional<RealFormat> real_format(ElementType type) {
-  if (type.kind == ElementKind::bfloat) return RealFormat{2, widen_bfloat, 3e-2};
+  if (type.kind == ElementKind::bfloat) return format_with<2, widen_bfloat>(3e-2);
   if (type.kind != ElementKind::floating && type.kind != ElementKind::complex) return std::nullopt;
   switch (type.kind == ElementKind::complex ? type.size / 2 : type.size) {
     case 2:
-      return RealFormat{2, widen_half, 5e-3};
+      return format_with<2, widen_half>(5e-3);
     case 4:
-      return RealFormat{4, widen<float>, 1e-4};
+      return format_with<4, widen<float>>(1e-4);
     case 8:
-      return RealFormat{8, widen<double>, 1e-9};
+      return format_with<8, widen<double>>(1e-9);
     default:
       return std::nullopt;
   }
@@ -66,11 +84,6 @@ double mean_magnitude(RealFormat format, const std::vector<std::byte>& bytes) {
     if (const double value = format.widen(&bytes[at]); std::isfinite(value)) mean += std::abs(value) / count;
   }
   return mean;
-}
-
-bool is_close(double found, double expected, Tolerance tolerance) {
-  if (!std::isfinite(expected)) return found == expected || (std::isnan(expected) && std::isnan(found));
-  return std::abs(found - expected) <= tolerance.absolute + tolerance.relative * std::abs(expected);
 }
 
 std::string describe_element(ElementType type, const std::byte* at) {
@@ -103,19 +116,17 @@ std::optional<std::string> ExpectedOutput::find_difference(const std::byte* foun
   if (bytes_.empty() || std::memcmp(found, expected, bytes_.size()) == 0) return std::nullopt;
 
   const auto format = real_format(type_);
+  if (format && format->are_close(found, expected, bytes_.size(), tolerance_)) return std::nullopt;
+
   const auto is_right = [&](size_t at) {
     if (!format) return std::memcmp(found + at, expected + at, type_.size) == 0;
-    for (size_t part = at; part < at + type_.size; part += format->size) {
-      if (!is_close(format->widen(found + part), format->widen(expected + part), tolerance_)) return false;
-    }
-    return true;
+    return format->are_close(found + at, expected + at, type_.size, tolerance_);
   };
   size_t wrong = 0;
   size_t first = 0;
   for (size_t at = 0; at < bytes_.size(); at += type_.size) {
     if (!is_right(at) && wrong++ == 0) first = at;
   }
-  if (wrong == 0) return std::nullopt;
 
   std::string message =
       text(wrong, " of ", bytes_.size() / type_.size, " elements differ, first element ", first / type_.size);

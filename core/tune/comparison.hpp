@@ -23,7 +23,6 @@ class ExpectedOutput {
   ExpectedOutput(ElementType type, std::vector<std::byte> bytes, std::optional<Tolerance> tolerance);
 
   const std::vector<std::byte>& bytes() const noexcept { return bytes_; }
-  Tolerance tolerance() const noexcept { return tolerance_; }
 
   // Nothing if `found`, which is as long, is right. Otherwise how many elements differ, and the first.
   std::optional<std::string> find_difference(const std::byte* found) const;

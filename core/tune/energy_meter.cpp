@@ -35,7 +35,7 @@ double EnergyTrace::joules_until(double seconds) const {
 }
 
 Estimate EnergyTrace::watts() const {
-  return {(last_.joules - first_.joules) / (last_.seconds - first_.seconds),
+  return {(last_.joules - first_.joules) / seconds(),
           estimate_median({recent_watts_.begin(), recent_watts_.end()}).spread};
 }
 

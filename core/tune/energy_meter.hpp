@@ -27,6 +27,7 @@ class EnergyTrace {
 
   bool has_begun() const noexcept { return count_ > 0; }
   double began() const noexcept { return first_.seconds; }
+  double seconds() const noexcept { return last_.seconds - first_.seconds; }
 
   // Since the first one. The rest needs at least one.
   uint64_t updates() const noexcept { return count_ > 0 ? count_ - 1 : 0; }

@@ -85,8 +85,8 @@ typedef struct gpucore_tune_job {
   const char* shared_bytes; /* One expression. May be null. */
   uint32_t launch_flags;    /* GPUCORE_LAUNCH_*. */
 
-  /* Candidates run on copies of the buffers and arrays, so these are never written. Their contents must be
-   * ready, and stay as they are while the tuner runs. An array may lie in any host memory. */
+  /* Candidates run on copies of the buffers and arrays, so these are never written. The buffers must
+   * stay as they are while the tuner runs. An array may lie in any host memory. */
   const gpucore_arg* args;
   uint64_t arg_count;
 
@@ -145,7 +145,8 @@ typedef struct gpucore_tune_options {
  * bounds the search. Nonzero ends the run with GPUCORE_ERROR_INTERRUPTED. */
 typedef int32_t (*gpucore_tune_callback)(void* user_data, uint64_t done, uint64_t planned);
 
-/* Checks the job, copies host arrays, runs the reference and reads any earlier results. Measures nothing. */
+/* Checks the job, waits for the context's queued work, copies host arrays, reads any earlier results and runs
+ * the reference. Measures nothing. */
 GPUCORE_API gpucore_error* gpucore_tuning_create(gpucore_context context, const gpucore_tune_job* job,
                                                  const gpucore_tune_options* options,
                                                  const gpucore_wait_options* wait, gpucore_tuning* tuning);

@@ -1,0 +1,166 @@
+#include <map>
+#include <mutex>
+
+#include "capi/compiler.hpp"
+#include "capi/conversions.hpp"
+#include "capi/tune_request.hpp"
+#include "core/support/files.hpp"
+#include "core/support/scope_exit.hpp"
+
+namespace gpucore::capi {
+
+// A tuning, with the arrays of strings that are lent out of it.
+struct TuningHandle {
+  TuningHandle(std::unique_ptr<tune::Tuning> made, std::shared_ptr<Compiler> compiled_by)
+      : tuning(std::move(made)), compiler(std::move(compiled_by)) {
+    for (const tune::Tunable& parameter : tuning->space().job().parameters)
+      names.push_back(parameter.name.c_str());
+  }
+
+  const char* const* values_of(const tune::Trial& trial) {
+    const auto& parameters = tuning->space().job().parameters;
+    std::vector<const char*> texts;
+    for (size_t axis = 0; axis < parameters.size(); ++axis)
+      texts.push_back(parameters[axis].values[trial.point[axis]].c_str());
+    const std::lock_guard lock(mutex);
+    return values.try_emplace(&trial, std::move(texts)).first->second.data();
+  }
+
+  const std::unique_ptr<tune::Tuning> tuning;
+  const std::shared_ptr<Compiler> compiler;  // Null for results that were loaded.
+  std::vector<const char*> names;
+  std::mutex mutex;
+  std::map<const tune::Trial*, std::vector<const char*>> values;
+};
+
+}  // namespace gpucore::capi
+
+using namespace gpucore;
+using namespace gpucore::capi;
+
+gpucore_error* gpucore_tuning_create(gpucore_context context, const gpucore_tune_job* job,
+                                     const gpucore_tune_options* options, const gpucore_wait_options* wait,
+                                     gpucore_tuning* tuning) {
+  return create(tuning, [&] {
+    const gpucore_tune_job given = read_options(&required(job, "job"), "job");
+    const auto compiler = chosen_compiler(given.compile, Context::default_compiler());
+    return std::make_shared<TuningHandle>(
+        tune::prepare_tuning(find(context), compiler, tuning_request(given, read_options(options)),
+                             wait_of(wait)),
+        compiler);
+  });
+}
+
+gpucore_error* gpucore_tuning_run(gpucore_tuning tuning, gpucore_tune_callback progress, void* user_data,
+                                  const gpucore_wait_options* wait) {
+  return guard([&] {
+    const gpucore_wait_options waiting = read_options(wait, "wait");
+    const auto goes_on = [&](uint64_t done, uint64_t planned) {
+      // Asked first, or Python would meet a pending Ctrl-C as it enters the callback, where nothing can catch
+      // it.
+      if (waiting.interrupted != nullptr && waiting.interrupted(waiting.user_data) != 0) return false;
+      return progress == nullptr || progress(user_data, done, planned) == 0;
+    };
+    find(tuning)->tuning->run(goes_on, wait_of(wait));
+  });
+}
+
+gpucore_error* gpucore_tuning_load(const char* path, gpucore_tuning* tuning) {
+  return create(tuning, [&] {
+    auto loaded =
+        std::make_unique<tune::Tuning>(tune::read_results(std::string(required_text(path, "path"))));
+    return std::make_shared<TuningHandle>(std::move(loaded), nullptr);
+  });
+}
+
+gpucore_error* gpucore_tuning_release(gpucore_tuning tuning) { return release(tuning); }
+
+gpucore_error* gpucore_tuning_save(gpucore_tuning tuning, const char* path, int32_t format) {
+  return guard([&] {
+    const tune::Results results = find(tuning)->tuning->snapshot();
+    if (format != GPUCORE_RESULTS_GPUCORE && format != GPUCORE_RESULTS_KERNEL_TUNER)
+      refuse("there is no format ", format);
+    write_file_atomically(std::string(required_text(path, "path")),
+                          format == GPUCORE_RESULTS_GPUCORE ? tune::ResultsEncoder().encode(results)
+                                                            : tune::encode_for_kernel_tuner(results));
+  });
+}
+
+gpucore_error* gpucore_tuning_get_info(gpucore_tuning tuning, gpucore_tuning_info* info) {
+  return guard([&] {
+    write_result(info, "info", [&](gpucore_tuning_info& result) {
+      const auto found = find(tuning);
+      const tune::Tuning& it = *found->tuning;
+      const tune::Tuning::Summary summary = it.summary();
+      result.aim = static_cast<int32_t>(it.aim().kind);
+      result.slowdown = it.aim().slowdown;
+      result.trial_count = summary.trial_count;
+      result.best = summary.best ? static_cast<int64_t>(*summary.best) : -1;
+      result.is_checked = it.conditions().checked ? 1 : 0;
+      result.device_sm_count = it.conditions().device_sm_count;
+      result.seconds = summary.seconds;
+      result.device_name = it.conditions().device_name.c_str();
+      result.kernel = it.space().job().kernel.c_str();
+      result.parameter_names = found->names.data();
+      result.parameter_count = found->names.size();
+    });
+  });
+}
+
+gpucore_error* gpucore_tuning_get_trial(gpucore_tuning tuning, uint64_t index, gpucore_trial_info* info) {
+  return guard([&] {
+    write_result(info, "info", [&](gpucore_trial_info& result) {
+      const auto found = find(tuning);
+      const auto [trial, standing] = found->tuning->trial(index);
+      result.status = static_cast<int32_t>(trial.status);
+      result.values = found->values_of(trial);
+      result.message = trial.message.c_str();
+      result.sm_count = found->tuning->space().sm_count(trial.point);
+      result.samples = trial.samples;
+      result.milliseconds = trial.milliseconds.value;
+      result.time_spread = trial.milliseconds.spread;
+      result.joules = trial.joules.value;
+      result.energy_spread = trial.joules.spread;
+      result.watts = trial.watts;
+      result.rank = standing.rank;
+      result.is_tied = standing.is_tied ? 1 : 0;
+      result.is_on_front = standing.is_on_front ? 1 : 0;
+    });
+  });
+}
+
+gpucore_error* gpucore_tuning_apply(gpucore_tuning tuning, gpucore_context context, int64_t trial,
+                                    gpucore_tuned* tuned, gpucore_launch_config* config) {
+  return guard([&] {
+    const auto found = find(tuning);
+    const auto target = find(context);
+    check_struct_size(required(tuned, "tuned").struct_size, "tuned");
+    check_struct_size(required(config, "config").struct_size, "config");
+    if (trial < GPUCORE_BEST_TRIAL) refuse("there is no trial ", trial);
+    const auto index = trial == GPUCORE_BEST_TRIAL ? std::nullopt : std::optional<size_t>(trial);
+    tune::Tuned ready = tune::apply_trial(*found->tuning, index, *target,
+                                          *(found->compiler ? found->compiler : Context::default_compiler()));
+
+    write_result(tuned, "tuned", [&](gpucore_tuned& result) {
+      ScopeExit undo([&] {
+        for (gpucore_error* error :
+             {release(result.kernel), release(result.partition), release(result.rest)}) {
+          gpucore_error_release(error);
+        }
+      });
+      result.kernel = add<gpucore_kernel>(ready.kernel);
+      if (const auto& partition = ready.stream->partition())
+        result.partition = add<gpucore_partition>(partition);
+      if (ready.rest) result.rest = add<gpucore_partition>(ready.rest);
+      result.stream = add<gpucore_stream>(std::make_shared<StreamHandle>(target, std::move(ready.stream)));
+      undo.dismiss();
+    });
+    write_result(config, "config", [&](gpucore_launch_config& result) {
+      result.flags = ready.config.cooperative ? GPUCORE_LAUNCH_COOPERATIVE : 0;
+      std::copy_n(ready.config.grid.begin(), 3, result.grid);
+      std::copy_n(ready.config.block.begin(), 3, result.block);
+      std::copy_n(ready.config.cluster.begin(), 3, result.cluster);
+      result.shared_bytes = ready.config.shared_bytes;
+    });
+  });
+}

@@ -1,0 +1,43 @@
+// The two ends of tuning on a device: from a request to a Tuning, and from a trial to a kernel that is ready.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/tune/device_testbed.hpp"
+
+namespace gpucore::tune {
+
+struct TuningRequest {
+  struct Reference {
+    std::string kernel;
+    LaunchRules launch;
+  };
+
+  Job job;  // Its SM counts are left to `partitions`.
+  std::vector<PartitionRequest> partitions;
+  std::vector<Input> inputs;
+  std::vector<std::pair<size_t, ArrayView>> expected;  // By the index of the input.
+  std::optional<Reference> reference;
+  std::optional<Tolerance> tolerance;
+  TuningSettings settings;
+  Method method;
+};
+
+std::unique_ptr<Tuning> prepare_tuning(const std::shared_ptr<Context>& context,
+                                       std::shared_ptr<Compiler> compiler, TuningRequest request,
+                                       const Wait& wait);
+
+struct Tuned {
+  std::shared_ptr<Kernel> kernel;
+  LaunchConfig config;
+  OwnedStream stream;               // Knows its partition, if it has one.
+  std::shared_ptr<Partition> rest;  // Null if it has none, or no SM is free.
+};
+
+// No index stands for the winner.
+Tuned apply_trial(const Tuning& tuning, std::optional<size_t> index, Context& context, Compiler& compiler);
+
+}  // namespace gpucore::tune

@@ -1,0 +1,179 @@
+#include "core/tune/workload.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/compile/binary_format.hpp"
+#include "core/copy/strided/host_walk.hpp"
+#include "core/copy/transfer.hpp"
+#include "core/support/error.hpp"
+
+namespace gpucore::tune {
+namespace {
+
+// That of an allocation. A copy keeps its original's place within it, as that decides how accesses coalesce.
+constexpr uint64_t kCopyAlignment = 256;
+
+// The addresses that an input brings along.
+struct Footprint {
+  uint64_t low;
+  uint64_t high;
+  ArrayView* array;
+};
+
+// On the device that is its whole buffer, as a kernel may reach beyond a view: a stencil does, for its halo.
+Footprint footprint_of(ArrayView& array) {
+  if (array.buffer) return {array.buffer->address(), array.buffer->address() + array.buffer->size(), &array};
+  const Extent extent = extent_of(array.layout);
+  return {array.first + extent.low, array.first + extent.high, &array};
+}
+
+const void* host_pointer(uint64_t address) { return reinterpret_cast<const void*>(address); }
+
+std::string digest_of(const std::vector<std::byte>& bytes) {
+  return Digest({reinterpret_cast<const char*>(bytes.data()), bytes.size()}).hex();
+}
+
+}  // namespace
+
+Workload::Workload(std::shared_ptr<Context> context, std::vector<Input> inputs, Stream& stream,
+                   const Wait& wait)
+    : context_(std::move(context)), inputs_(std::move(inputs)) {
+  // In this order, as the second turns host arrays into device ones.
+  copy_memory(false, stream, wait);
+  copy_memory(true, stream, wait);
+}
+
+// Gives each run of overlapping inputs one buffer, and points them into it.
+void Workload::copy_memory(bool on_host, Stream& stream, const Wait& wait) {
+  std::vector<Footprint> footprints;
+  for (Input& input : inputs_) {
+    auto* memory = std::get_if<MemoryInput>(&input);
+    if (memory != nullptr && !memory->array.buffer == on_host)
+      footprints.push_back(footprint_of(memory->array));
+  }
+  std::sort(footprints.begin(), footprints.end(), [](const auto& a, const auto& b) { return a.low < b.low; });
+
+  for (auto first = footprints.begin(), end = first; first != footprints.end(); first = end) {
+    uint64_t high = first->high;
+    for (++end; end != footprints.end() && end->low < high; ++end) high = std::max(high, end->high);
+    const uint64_t origin = on_host ? first->low : first->low - first->low % kCopyAlignment;
+    const auto copy = context_->pool()->allocate(stream, high - origin, wait);
+
+    for (auto footprint = first; footprint != end; ++footprint) {
+      ArrayView& array = *footprint->array;
+      const uint64_t size = footprint->high - footprint->low;
+      std::shared_ptr<Buffer> original = array.buffer;
+      if (on_host) {
+        original = context_->pool()->allocate(stream, size, wait);
+        upload(stream, context_->staging(), {*original, 0, size}, host_pointer(footprint->low), wait);
+        array.read_only = false;
+      }
+      restorations_.push_back({std::move(original), {*copy, footprint->low - origin, size}});
+      array.first = copy->address() + (array.first - origin);
+      array.buffer = copy;
+    }
+  }
+}
+
+void Workload::bind(Arguments& arguments) const {
+  for (const Input& input : inputs_) {
+    if (const auto* number = std::get_if<Number>(&input)) {
+      arguments.add_number(*number);
+    } else if (const auto* value = std::get_if<ValueInput>(&input)) {
+      arguments.add_value(value->type, value->bytes.data());
+    } else if (const auto* raw = std::get_if<AddressInput>(&input)) {
+      arguments.add_address(raw->address);
+    } else if (const auto& [array, buffer_type] = std::get<MemoryInput>(input); buffer_type) {
+      arguments.add_buffer(array.buffer, array.first - array.buffer->address(), *buffer_type,
+                           array.read_only);
+    } else {
+      arguments.add_array(array);
+    }
+  }
+}
+
+void Workload::restore(Stream& stream) const {
+  for (const auto& [original, copy] : restorations_) {
+    copy_bytes(stream, *context_->pool(), copy, {*original, 0, copy.size()});
+  }
+}
+
+void Workload::expect(size_t index, const ArrayView& array, std::optional<Tolerance> tolerance,
+                      Stream& stream, const Wait& wait) {
+  const auto* memory = std::get_if<MemoryInput>(&inputs_[index]);
+  if (memory == nullptr) refuse("argument ", index + 1, " has an expected output, but is no array or buffer");
+  const Layout& given = memory->array.layout;
+  const Layout& expected = array.layout;
+  const bool is_shaped_alike = same_shape(given, expected) || given.rank == 1 || expected.rank == 1;
+  const bool is_alike = memory->buffer_type || (given.type == expected.type && is_shaped_alike);
+  if (!is_alike || byte_count(given) != byte_count(expected)) {
+    refuse("argument ", index + 1, " is a ",
+           memory->buffer_type ? text("buffer of ", byte_count(given), " bytes") : text(given),
+           ", but its expected output is a ", expected);
+  }
+  std::vector<std::byte> bytes;
+  read(array, bytes, stream, wait);
+  outputs_.push_back({index, {expected.type, std::move(bytes), tolerance}});
+}
+
+void Workload::expect_present_outputs(const KernelSignature& signature, std::optional<Tolerance> tolerance,
+                                      Stream& stream, const Wait& wait) {
+  for (size_t index = 0; index < inputs_.size(); ++index) {
+    const auto* memory = std::get_if<MemoryInput>(&inputs_[index]);
+    const Parameter& parameter = signature.parameters[index];
+    if (memory == nullptr || parameter.is_const) continue;
+    const ElementType type =
+        parameter.type.size != 0 ? parameter.type : memory->buffer_type.value_or(memory->array.layout.type);
+    std::vector<std::byte> bytes;
+    read(memory->array, bytes, stream, wait);
+    outputs_.push_back({index, {type, std::move(bytes), tolerance}});
+  }
+  if (outputs_.empty())
+    refuse("the reference ", signature, " can write none of the arrays, so it would check nothing");
+}
+
+std::optional<std::string> Workload::find_difference(Stream& stream, const Wait& wait) {
+  for (const auto& [index, expected] : outputs_) {
+    read(array_of(index), found_, stream, wait);
+    if (const auto difference = expected.find_difference(found_.data())) {
+      return text("argument ", index + 1, ": ", *difference);
+    }
+  }
+  return std::nullopt;
+}
+
+// Puts the elements, in C order, at the start of `bytes`, which only ever grows.
+void Workload::read(const ArrayView& array, std::vector<std::byte>& bytes, Stream& stream,
+                    const Wait& wait) const {
+  const uint64_t size = byte_count(array.layout);
+  if (size == 0) return;
+  bytes.resize(std::max<uint64_t>(bytes.size(), size));
+
+  uint64_t first = array.first;
+  std::vector<std::byte> spanned;
+  if (array.buffer) {
+    const Extent extent = extent_of(array.layout);
+    const BufferRange range(*array.buffer, array.first + extent.low - array.buffer->address(), extent.size());
+    if (is_contiguous(array.layout)) return download(stream, context_->staging(), bytes.data(), range, wait);
+    spanned.resize(extent.size());
+    download(stream, context_->staging(), spanned.data(), range, wait);
+    first = reinterpret_cast<uint64_t>(spanned.data()) - extent.low;
+  }
+  gather_pieces(make_walk(0, contiguous_like(array.layout), first, array.layout), 0, size, bytes.data());
+}
+
+std::string Workload::describe() const {
+  std::string description;
+  for (const Input& input : inputs_) {
+    if (const auto* number = std::get_if<Number>(&input)) description += text(*number);
+    if (const auto* value = std::get_if<ValueInput>(&input)) description += digest_of(value->bytes);
+    if (const auto* memory = std::get_if<MemoryInput>(&input)) description += text(memory->array.layout);
+    description += ';';  // A raw address differs from one process to the next.
+  }
+  for (const auto& [index, expected] : outputs_)
+    description += text(index, '=', digest_of(expected.bytes()), ';');
+  return description;
+}
+
+}  // namespace gpucore::tune
