@@ -52,7 +52,13 @@ __version__ = _process.check_version(_capi.version())
 _compiler.add_interpreter_roots()
 
 # Names whose modules are imported at first use, so that programs that do without them start sooner.
-_LAZY: dict[str, str] = {}
+_LAZY = {
+    **dict.fromkeys(["Energy", "EnergyMeter"], "energy"),
+    **dict.fromkeys(["Reference", "Trial", "Tuned", "Tuning", "tune"], "tuning"),
+}
+if TYPE_CHECKING:
+    from gpucore.energy import Energy, EnergyMeter
+    from gpucore.tuning import Reference, Trial, Tuned, Tuning, tune
 
 __all__ = [
     "Address",
@@ -68,6 +74,8 @@ __all__ = [
     "CpuStats",
     "Device",
     "DeviceFaultError",
+    "Energy",
+    "EnergyMeter",
     "Error",
     "Event",
     "FileError",
@@ -83,9 +91,13 @@ __all__ = [
     "Pool",
     "PoolStats",
     "Program",
+    "Reference",
     "Registration",
     "Stream",
     "Toolchain",
+    "Trial",
+    "Tuned",
+    "Tuning",
     "UnavailableError",
     "WaitTimeoutError",
     "add_toolchain_root",
@@ -107,6 +119,7 @@ __all__ = [
     "shutdown",
     "to_bfloat16",
     "toolchain",
+    "tune",
 ]
 
 if not TYPE_CHECKING:  # A type checker would take every name for defined.

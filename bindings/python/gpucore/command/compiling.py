@@ -1,0 +1,74 @@
+"""`gpucore compile` and `gpucore cache`."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from pathlib import Path
+
+import gpucore
+from gpucore.command.output import CommandError, Report, size_text
+
+
+def declare_compile(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("source", type=Path, help="a CUDA C++ file")
+    parser.add_argument("-a", "--arch", help="such as sm_90, or compute_80 for PTX (default: the device's)")
+    parser.add_argument("-o", "--output", type=Path, help="write a saved module, which loads without NVRTC")
+    for flags, destination, metavar, summary in [
+        (["-D"], "macros", "NAME[=VALUE]", "define a macro"),
+        (["-I"], "include_dirs", "DIR", "search a folder for headers"),
+        (["-k", "--kernel"], "kernels", "NAME", "instantiate a template, such as 'scale<float, 4>'"),
+        (["-X", "--option"], "options", "OPTION", "pass an option to NVRTC: -X=--use_fast_math"),
+    ]:
+        parser.add_argument(
+            *flags, dest=destination, metavar=metavar, action="append", default=[], help=summary
+        )
+
+
+def _default_architecture() -> str:
+    try:
+        device = gpucore.context().device
+    except gpucore.UnavailableError as error:
+        raise CommandError(
+            f"name an architecture, as in --arch sm_90, since there is no device: {error}"
+        ) from None
+    return f"{'compute' if device.is_cpu else 'sm'}_{device.architecture}"
+
+
+def run_compile(arguments: argparse.Namespace) -> Report:
+    source, output = arguments.source, arguments.output
+    if output and output.exists() and output.samefile(source):
+        raise CommandError(f"the output would replace the source, {source}")
+    architecture = arguments.arch or _default_architecture()
+    options = {name: getattr(arguments, name) for name in ("macros", "include_dirs", "kernels", "options")}
+    program = gpucore.compile_program_file(source, architecture, **options)
+    if program.log:
+        print(program.log, file=sys.stderr)
+    kernels = dict(program.kernels)
+    lines = list(kernels.values()) or ["no kernels; name a template's instances with --kernel"]
+    if output:
+        program.save(output)
+        lines.append(f"wrote {output} for {architecture}")
+    data = {
+        "architecture": architecture,
+        "kernels": kernels,
+        "log": program.log,
+        "output": output and str(output),
+    }
+    return Report(data, lines)
+
+
+def declare_cache(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("action", nargs="?", choices=["show", "clear"], default="show", help="default: show")
+
+
+def describe_cache() -> Report:
+    cache = gpucore.create_compiler().cache_info()
+    usage = f"{cache.dir}: {cache.entries} entries, {size_text(cache.size)} of {size_text(cache.limit)}"
+    return Report(dict(vars(cache)), [f"none: {cache.problem}" if cache.problem else usage])
+
+
+def run_cache(arguments: argparse.Namespace) -> Report:
+    if arguments.action == "clear":
+        gpucore.create_compiler().clear_cache()
+    return describe_cache()
