@@ -1,0 +1,290 @@
+package gpucore
+
+/*
+#include "bridge.h"
+
+extern int32_t gpucoreGoTuneProgress(void* run, uint64_t done, uint64_t planned);
+*/
+import "C"
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime/cgo"
+	"time"
+	"unsafe"
+)
+
+// Tuning is a search for a kernel's best parameters and SM count, with its results so far. Other goroutines
+// may read it while one runs it.
+type Tuning struct{ handle[C.gpucore_tuning] }
+
+func newTuning(err error, raw *C.gpucore_tuning) (*Tuning, error) {
+	if err != nil {
+		return nil, err
+	}
+	return own[Tuning](*raw, func(raw C.gpucore_tuning) *C.gpucore_error {
+		return C.gpucore_tuning_release(raw)
+	}), nil
+}
+
+func (t *Tuning) raw() C.gpucore_tuning { return handleOf(t).get() }
+
+// Close lets go of the tuning and its copies of the inputs.
+func (t *Tuning) Close() error { return handleOf(t).close() }
+
+// Tune measures a job's candidates until the space or the budget is spent. One that cannot compile or launch,
+// or is wrong, is recorded and skipped. One that faults or hangs is recorded and ends the run, with
+// [ErrDeviceFault] or [ErrTimeout]; a new process resumes past it from the results file.
+//
+// Once measuring has begun, the Tuning is returned even with an error, and holds the trials so far.
+func (c *Context) Tune(ctx context.Context, job TuneJob, options *TuneOptions) (*Tuning, error) {
+	if options == nil {
+		options = &TuneOptions{}
+	}
+	var m cMemory
+	defer m.free()
+	rawOptions := options.raw(&m)
+	var raw C.gpucore_tuning
+	tuning, err := newTuning(job.withRaw(&m, func(rawJob *C.gpucore_tune_job) error {
+		return wait(ctx, func(w *C.gpucore_wait_options) *C.gpucore_error {
+			return C.gpucore_tuning_create(c.raw(), rawJob, &rawOptions, w, &raw)
+		}, c, job.Compile)
+	}), &raw)
+	if err != nil {
+		return nil, err
+	}
+	return tuning, tuning.run(ctx, options.Progress)
+}
+
+// A tuneRun carries a Progress function through C, and its panic back: one that unwound C's frames would
+// leave the tuning running for ever.
+type tuneRun struct {
+	tuning   *Tuning
+	progress func(tuning *Tuning, done, planned int)
+	panicked any
+}
+
+//export gpucoreGoTuneProgress
+func gpucoreGoTuneProgress(lent unsafe.Pointer, done, planned C.uint64_t) (stop C.int32_t) {
+	run := (*cgo.Handle)(lent).Value().(*tuneRun)
+	defer func() {
+		if run.panicked = recover(); run.panicked != nil {
+			stop = 1
+		}
+	}()
+	if run.progress != nil {
+		run.progress(run.tuning, int(done), int(planned))
+	}
+	return 0
+}
+
+func (t *Tuning) run(ctx context.Context, progress func(*Tuning, int, int)) error {
+	run := &tuneRun{tuning: t, progress: progress}
+	lent := cgo.NewHandle(run)
+	defer lent.Delete()
+	err := wait(ctx, func(w *C.gpucore_wait_options) *C.gpucore_error {
+		return C.gpucore_tuning_run(t.raw(), C.gpucore_tune_callback(C.gpucoreGoTuneProgress), unsafe.Pointer(&lent), w)
+	}, t)
+	if run.panicked != nil {
+		panic(run.panicked)
+	}
+	return err
+}
+
+// LoadTuning reads a results file, with no device.
+func LoadTuning(path string) (*Tuning, error) {
+	if err := checkVersion(); err != nil {
+		return nil, err
+	}
+	var raw C.gpucore_tuning
+	return newTuning(withString(path, func(path *C.char) *C.gpucore_error {
+		return C.gpucore_tuning_load(path, &raw)
+	}), &raw)
+}
+
+// Save writes the results so far, for [LoadTuning] or [TuneOptions.ResultsPath].
+func (t *Tuning) Save(path string) error { return t.save(path, C.GPUCORE_RESULTS_GPUCORE) }
+
+// ExportKernelTuner writes the results so far as a cache file of the Kernel Tuner package.
+func (t *Tuning) ExportKernelTuner(path string) error {
+	return t.save(path, C.GPUCORE_RESULTS_KERNEL_TUNER)
+}
+
+func (t *Tuning) save(path string, format C.int32_t) error {
+	return withString(path, func(path *C.char) *C.gpucore_error {
+		return C.gpucore_tuning_save(t.raw(), path, format)
+	}, t)
+}
+
+// TrialStatus says what became of a candidate.
+type TrialStatus int32
+
+// The statuses.
+const (
+	TrialMeasured      TrialStatus = C.GPUCORE_TRIAL_MEASURED
+	TrialCompileFailed TrialStatus = C.GPUCORE_TRIAL_COMPILE_FAILED
+	TrialLaunchFailed  TrialStatus = C.GPUCORE_TRIAL_LAUNCH_FAILED
+	TrialWrong         TrialStatus = C.GPUCORE_TRIAL_WRONG
+	TrialFaulted       TrialStatus = C.GPUCORE_TRIAL_FAULTED
+	TrialHung          TrialStatus = C.GPUCORE_TRIAL_HUNG
+	TrialCrashed       TrialStatus = C.GPUCORE_TRIAL_CRASHED // Two processes in a row ended while trying it.
+)
+
+// String spells the status as results files do.
+func (s TrialStatus) String() string {
+	names := [...]string{"measured", "compile_failed", "launch_failed", "wrong", "faulted", "hung", "crashed"}
+	if s < 0 || int(s) >= len(names) {
+		return fmt.Sprintf("status %d", int32(s))
+	}
+	return names[s]
+}
+
+// Trial is one candidate and its figures. A spread is half the width of a figure's 95% confidence interval,
+// as a share of the figure.
+type Trial struct {
+	Index   int               // In the order tried.
+	Values  map[string]string // Of the parameters.
+	SMCount int
+	Status  TrialStatus
+	Message string // What went wrong, or "".
+
+	Samples      int
+	Time         time.Duration // Of one launch: the median.
+	TimeSpread   float64
+	Joules       float64 // Of one launch under steady load. 0 where it was not measured.
+	EnergySpread float64
+	Watts        float64
+
+	Rank    int  // By the aim: 0 for the winner, -1 if it failed.
+	Tied    bool // The winner, or within the noise of it. Ties go to fewer SMs.
+	OnFront bool // No other trial is at least as good in time and energy, and better in one.
+}
+
+// TuningResults are a tuning's results at one moment.
+type TuningResults struct {
+	Kernel        string
+	Parameters    []string // Their names, in the job's order.
+	DeviceName    string
+	DeviceSMCount int
+	Aim           Aim
+	Slowdown      float64
+	Checked       bool          // Whether there was a reference.
+	Duration      time.Duration // Spent tuning, in all runs.
+	Trials        []Trial       // In the order tried.
+	Best          *Trial        // Nil if no candidate has worked.
+}
+
+// Results returns the results so far.
+func (t *Tuning) Results() (TuningResults, error) {
+	if !handleOf(t).hold() {
+		return TuningResults{}, closedError("tuning")
+	}
+	defer t.drop()
+	info := C.gpucore_tuning_info{struct_size: C.sizeof_gpucore_tuning_info}
+	if err := check(C.gpucore_tuning_get_info(t.raw(), &info)); err != nil {
+		return TuningResults{}, err
+	}
+	results := TuningResults{
+		Kernel:        C.GoString(info.kernel),
+		DeviceName:    C.GoString(info.device_name),
+		DeviceSMCount: int(info.device_sm_count),
+		Aim:           Aim(info.aim),
+		Slowdown:      float64(info.slowdown),
+		Checked:       info.is_checked != 0,
+		Duration:      durationOf(info.seconds),
+		Trials:        make([]Trial, info.trial_count),
+	}
+	for _, name := range unsafe.Slice(info.parameter_names, info.parameter_count) {
+		results.Parameters = append(results.Parameters, C.GoString(name))
+	}
+	for i := range results.Trials {
+		raw := C.gpucore_trial_info{struct_size: C.sizeof_gpucore_trial_info}
+		if err := check(C.gpucore_tuning_get_trial(t.raw(), C.uint64_t(i), &raw)); err != nil {
+			return TuningResults{}, err
+		}
+		results.Trials[i] = readTrial(i, &raw, results.Parameters)
+	}
+	if info.best >= 0 {
+		results.Best = &results.Trials[info.best]
+	}
+	return results, nil
+}
+
+func readTrial(index int, raw *C.gpucore_trial_info, names []string) Trial {
+	values := make(map[string]string, len(names))
+	for i, value := range unsafe.Slice(raw.values, len(names)) {
+		values[names[i]] = C.GoString(value)
+	}
+	return Trial{
+		Index:        index,
+		Values:       values,
+		SMCount:      int(raw.sm_count),
+		Status:       TrialStatus(raw.status),
+		Message:      C.GoString(raw.message),
+		Samples:      int(raw.samples),
+		Time:         durationOf(raw.milliseconds / 1000),
+		TimeSpread:   float64(raw.time_spread),
+		Joules:       float64(raw.joules),
+		EnergySpread: float64(raw.energy_spread),
+		Watts:        float64(raw.watts),
+		Rank:         int(raw.rank),
+		Tied:         raw.is_tied != 0,
+		OnFront:      raw.is_on_front != 0,
+	}
+}
+
+// Tuned is a trial that is ready to launch.
+type Tuned struct {
+	Kernel    *Kernel
+	Config    LaunchConfig
+	Stream    *Stream    // On Partition.
+	Partition *Partition // Nil if the trial had the whole device.
+	Rest      *Partition // All the SMs that were still free. Nil if Partition is, or none were.
+}
+
+// Apply makes a measured trial ready to launch on a context; nil stands for the winner. It is refused if the
+// source has changed since, or the device is of another model.
+func (t *Tuning) Apply(c *Context, trial *Trial) (*Tuned, error) {
+	index := C.int64_t(C.GPUCORE_BEST_TRIAL)
+	if trial != nil {
+		index = C.int64_t(trial.Index)
+	}
+	raw := C.gpucore_tuned{struct_size: C.sizeof_gpucore_tuned}
+	config := C.gpucore_launch_config{struct_size: C.sizeof_gpucore_launch_config}
+	if err := check(C.gpucore_tuning_apply(t.raw(), c.raw(), index, &raw, &config), t, c); err != nil {
+		return nil, err
+	}
+	dim := func(raw [3]C.uint64_t) Dim { return Dim{int(raw[0]), int(raw[1]), int(raw[2])} }
+	partition := func(raw C.gpucore_partition) *Partition {
+		if raw.id == 0 {
+			return nil
+		}
+		return newPartition(raw)
+	}
+	return &Tuned{
+		Kernel: newKernel(raw.kernel),
+		Config: LaunchConfig{
+			Grid:        dim(config.grid),
+			Block:       dim(config.block),
+			Cluster:     dim(config.cluster),
+			SharedBytes: int(config.shared_bytes),
+			Cooperative: config.flags&C.GPUCORE_LAUNCH_COOPERATIVE != 0,
+		},
+		Stream:    newStream(raw.stream),
+		Partition: partition(raw.partition),
+		Rest:      partition(raw.rest),
+	}, nil
+}
+
+// Launch queues the kernel on its stream, with the configuration that was measured.
+func (t *Tuned) Launch(args ...any) error { return t.Stream.Launch(t.Kernel, t.Config, args...) }
+
+// Close closes the kernel, the stream and both partitions.
+func (t *Tuned) Close() error {
+	if t == nil {
+		return nil
+	}
+	return errors.Join(t.Kernel.Close(), t.Stream.Close(), t.Partition.Close(), t.Rest.Close())
+}

@@ -1,0 +1,267 @@
+package gpucore
+
+// #include "bridge.h"
+import "C"
+
+import (
+	"fmt"
+	"reflect"
+	"time"
+	"unsafe"
+)
+
+// TuneJob says what to tune. The space is every combination of the parameters' values and the SM counts that
+// meets all the constraints.
+//
+// Constraints and launch rules are expressions over the parameters and sms, the candidate's SM count. They
+// are parsed, never executed, and mean what they do in Python: "32 <= X * Y <= 1024", "ceil_div(4096, TILE)".
+type TuneJob struct {
+	Source  string // Give this or Path.
+	Path    string
+	Compile *CompileOptions
+	Kernel  string // Parameters may stand as template arguments: "scale<T, UNROLL>".
+
+	Parameters  []TuneParameter
+	Partitions  []PartitionRequest // [Rest], or no request at all, is the whole device.
+	Constraints []string
+
+	Grid        string // One to three expressions, separated by commas, as are the block and the cluster.
+	Block       string
+	Cluster     string
+	SharedBytes string
+	Cooperative bool
+
+	// Args are as for [Stream.Launch], and any Go slice may stand for device memory. Candidates run on
+	// copies, so these are never written. Device memory must stay as it is during a run.
+	Args []any
+
+	// The right output is given in one of two ways. With neither, candidates go unchecked.
+	Expected  map[int]any // By index in Args: the slice or [Memory] that it must equal after one launch.
+	Reference Reference
+	Tolerance *Tolerance // Default: one that suits each floating-point type.
+}
+
+// Reference names a kernel in a job's source that takes the same arguments and is known to be right. It is
+// compiled with each macro's first value, and all that it may write is compared.
+type Reference struct{ Kernel, Grid, Block string }
+
+// Tolerance accepts a floating-point element if |found - expected| <= Absolute + Relative * |expected|.
+type Tolerance struct{ Relative, Absolute float64 }
+
+// TuneParameter is one axis of a space. Make one with [Macro] or [Parameter], and keep numbers in order.
+type TuneParameter struct {
+	Name    string
+	Values  []string // As source text.
+	IsMacro bool
+}
+
+// Parameter makes an axis for launch rules, constraints and template arguments.
+func Parameter[T any](name string, values ...T) TuneParameter {
+	parameter := TuneParameter{Name: name}
+	for _, value := range values {
+		parameter.Values = append(parameter.Values, fmt.Sprint(value))
+	}
+	return parameter
+}
+
+// Macro makes an axis that is also defined as a macro, so that each value is compiled.
+func Macro[T any](name string, values ...T) TuneParameter {
+	parameter := Parameter(name, values...)
+	parameter.IsMacro = true
+	return parameter
+}
+
+// Aim says which trial wins.
+type Aim int32
+
+// The aims. The last two take [TuneOptions.Slowdown].
+const (
+	LeastTime         Aim = C.GPUCORE_AIM_TIME
+	LeastEnergy       Aim = C.GPUCORE_AIM_ENERGY
+	LeastEnergyWithin Aim = C.GPUCORE_AIM_ENERGY_WITHIN
+	FewestSMsWithin   Aim = C.GPUCORE_AIM_SMS_WITHIN
+)
+
+// Search says in which order candidates are tried.
+type Search int32
+
+// The searches. The adaptive one models the results so far, and with no budget tries a quarter of the space.
+const (
+	ExhaustiveSearch Search = C.GPUCORE_SEARCH_EXHAUSTIVE
+	RandomSearch     Search = C.GPUCORE_SEARCH_RANDOM
+	AdaptiveSearch   Search = C.GPUCORE_SEARCH_ADAPTIVE
+)
+
+// TuneOptions say how to tune. The zero value and nil mean the defaults.
+type TuneOptions struct {
+	Aim      Aim
+	Slowdown float64 // How much slower than the fastest trial the winner may be: 0.03 for 3%.
+
+	Search    Search
+	Seed      uint64
+	MaxTrials uint64 // The budget, counting what was resumed.
+	MaxTime   time.Duration
+
+	// ResultsPath is kept up to date after each trial. A file that exists is resumed, or refused if the
+	// source, the job or the card has changed.
+	ResultsPath string
+	Restart     bool // Replace that file instead.
+
+	Energy         bool          // Measure energy even if the aim does not need it.
+	ColdL2         bool          // Flush the L2 cache before each timed launch.
+	FreshInputs    bool          // Restore the inputs before each timed launch, as an in-place sort needs.
+	TargetSpread   float64       // Timing is repeated until the spread is this small. Default: 0.005.
+	TimingTime     time.Duration // Or for this long. Default: 100 ms.
+	EnergyTime     time.Duration // Of steady load for each candidate. Default: 1 s.
+	LaunchTimeout  time.Duration // After this long a launch counts as hung. Default: 30 s.
+	CompileThreads uint32        // Default: all usable cores but one.
+
+	// Progress is called after each trial, on the goroutine that runs the tuning, and may read it. planned is
+	// 0 where only time bounds the search.
+	Progress func(tuning *Tuning, done, planned int)
+}
+
+func flagIf(set bool, flag C.uint32_t) C.uint32_t {
+	if set {
+		return flag
+	}
+	return 0
+}
+
+func (o *TuneOptions) raw(m *cMemory) C.gpucore_tune_options {
+	return C.gpucore_tune_options{
+		struct_size: C.sizeof_gpucore_tune_options,
+		flags: flagIf(o.Energy, C.GPUCORE_TUNE_ENERGY) | flagIf(o.ColdL2, C.GPUCORE_TUNE_COLD_L2) |
+			flagIf(o.FreshInputs, C.GPUCORE_TUNE_FRESH_INPUTS) | flagIf(o.Restart, C.GPUCORE_TUNE_RESTART),
+		aim:                    C.int32_t(o.Aim),
+		search:                 C.int32_t(o.Search),
+		slowdown:               C.double(o.Slowdown),
+		seed:                   C.uint64_t(o.Seed),
+		max_trials:             C.uint64_t(o.MaxTrials),
+		max_seconds:            C.double(o.MaxTime.Seconds()),
+		results_path:           m.optional(o.ResultsPath),
+		target_spread:          C.double(o.TargetSpread),
+		timing_seconds:         C.double(o.TimingTime.Seconds()),
+		energy_seconds:         C.double(o.EnergyTime.Seconds()),
+		launch_timeout_seconds: C.double(o.LaunchTimeout.Seconds()),
+		compile_threads:        C.uint32_t(o.CompileThreads),
+	}
+}
+
+// cValue copies a value into C's memory.
+func cValue[T any](m *cMemory, value T) *T {
+	copied := &cSlice[T](m, 1)[0]
+	*copied = value
+	return copied
+}
+
+// raw converts all but the arguments and the expected outputs.
+func (j *TuneJob) raw(m *cMemory) C.gpucore_tune_job {
+	compile := j.Compile.raw(m)
+	compile.source_size = C.uint64_t(len(j.Source))
+	parameters := cSlice[C.gpucore_tune_parameter](m, len(j.Parameters))
+	for i, parameter := range j.Parameters {
+		raw := &parameters[i]
+		raw.name, raw.flags = m.string(parameter.Name), flagIf(parameter.IsMacro, C.GPUCORE_PARAMETER_MACRO)
+		raw.values, raw.value_count = m.strings(parameter.Values)
+	}
+	partitions := cSlice[C.gpucore_partition_request](m, len(j.Partitions))
+	for i, request := range j.Partitions {
+		partitions[i] = request.raw
+	}
+	raw := C.gpucore_tune_job{
+		struct_size:      C.sizeof_gpucore_tune_job,
+		path:             m.optional(j.Path),
+		compile:          cValue(m, compile),
+		kernel:           m.string(j.Kernel),
+		parameters:       unsafe.SliceData(parameters),
+		parameter_count:  C.uint64_t(len(parameters)),
+		partitions:       unsafe.SliceData(partitions),
+		partition_count:  C.uint64_t(len(partitions)),
+		grid:             m.optional(j.Grid),
+		block:            m.optional(j.Block),
+		cluster:          m.optional(j.Cluster),
+		shared_bytes:     m.optional(j.SharedBytes),
+		launch_flags:     flagIf(j.Cooperative, C.GPUCORE_LAUNCH_COOPERATIVE),
+		reference_kernel: m.optional(j.Reference.Kernel),
+		reference_grid:   m.optional(j.Reference.Grid),
+		reference_block:  m.optional(j.Reference.Block),
+	}
+	raw.constraints, raw.constraint_count = m.strings(j.Constraints)
+	if j.Source != "" {
+		raw.source = m.text(j.Source)
+	}
+	if t := j.Tolerance; t != nil {
+		raw.tolerance = cValue(m, C.gpucore_tolerance{C.double(t.Relative), C.double(t.Absolute)})
+	}
+	return raw
+}
+
+// withRaw converts the job, and keeps the memory that it names alive and in place during use.
+func (j *TuneJob) withRaw(m *cMemory, use func(*C.gpucore_tune_job) error) error {
+	args, expected := cSlice[C.gpucore_arg](m, len(j.Args)), cSlice[*C.gpucore_array](m, len(j.Args))
+	var regions []region
+	var places []*unsafe.Pointer // Where each region's description belongs.
+	for i, arg := range j.Args {
+		r, isMemory, err := regionOf(arg)
+		if isMemory {
+			args[i].kind = C.GPUCORE_ARG_ARRAY
+			regions, places = append(regions, r), append(places, &args[i].data)
+		} else {
+			err = packValue(m, &args[i], arg)
+		}
+		if err != nil {
+			return atArgument(i, err)
+		}
+	}
+	for i, output := range j.Expected {
+		r, isMemory, err := regionOf(output)
+		switch {
+		case err != nil:
+			return err
+		case i < 0 || i >= len(j.Args):
+			return refuse("Expected has the index %d, and there are %d arguments", i, len(j.Args))
+		case !isMemory:
+			return refuse("Expected[%d] is a %T; give a slice or an array", i, output)
+		}
+		regions, places = append(regions, r), append(places, (*unsafe.Pointer)(unsafe.Pointer(&expected[i])))
+	}
+
+	raw := j.raw(m)
+	if m.err != nil {
+		return m.err
+	}
+	raw.args, raw.arg_count, raw.expected = unsafe.SliceData(args), C.uint64_t(len(args)), unsafe.SliceData(expected)
+	return withArrays(regions, func(arrays []*C.gpucore_array) error {
+		for i, array := range arrays {
+			*places[i] = unsafe.Pointer(array)
+		}
+		return use(&raw)
+	})
+}
+
+// regionOf locates a value that is Memory or a Go slice.
+func regionOf(value any) (r region, isMemory bool, err error) {
+	if memory, ok := value.(locator); ok {
+		r, err = memory.locate()
+		return r, true, err
+	}
+	slice := reflect.ValueOf(value)
+	if slice.Kind() != reflect.Slice {
+		return r, false, nil
+	}
+	element, err := elementOf(slice.Type().Elem())
+	return hostRegion(slice.UnsafePointer(), slice.Len(), element), true, err
+}
+
+// packValue converts an argument that is not memory, with its bytes in m.
+func packValue(m *cMemory, raw *C.gpucore_arg, arg any) error {
+	extra, err := packArg((*C.gpucore_go_arg)(unsafe.Pointer(raw)), nil, arg)
+	defer extra.recycle()
+	if extra != nil {
+		words := cSlice[uint64](m, len(extra.words))
+		copy(words, extra.words)
+		raw.data = unsafe.Pointer(&words[0])
+	}
+	return err
+}
