@@ -3,9 +3,18 @@
 //go:build cgo && !gpucore_system
 
 // clang-format off
+#include "core/copy/host_copy.cpp"
+#include "core/copy/staging.cpp"
+#include "core/copy/strided/builtin_kernels.cpp"
+#include "core/copy/strided/copier.cpp"
+#include "core/copy/strided/copier_batches.cpp"
+#include "core/copy/strided/copier_relays.cpp"
 #include "core/copy/strided/direct_plan.cpp"
 #include "core/copy/strided/embedded.cpp"
+#include "core/copy/strided/host_walk.cpp"
 #include "core/copy/strided/plan.cpp"
 #include "core/copy/strided/tile_plan.cpp"
 #include "core/copy/strided/tile_shape.cpp"
 #include "core/copy/strided/walk.cpp"
+#include "core/copy/strided/walk_list.cpp"
+#include "core/copy/transfer.cpp"

@@ -3,7 +3,9 @@
 //go:build cgo && !gpucore_system
 
 // clang-format off
+#include "core/driver/nvidia_driver.cpp"
 #include "core/driver/nvml.cpp"
 #include "core/driver/nvrtc.cpp"
 #include "core/driver/nvrtc_installation.cpp"
+#include "core/driver/result.cpp"
 #include "core/driver/shared_library.cpp"
