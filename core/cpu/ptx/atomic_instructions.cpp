@@ -153,7 +153,10 @@ void decode_atomic(Decoder& d) {
 }
 
 // An update of one word orders memory as a fence would, in a way that ThreadSanitizer understands.
-void fence(Warp& warp, const Instruction& /*instruction*/) { warp.grid.fences.fetch_add(1); }
+void fence(Warp& warp, const Instruction& /*instruction*/) {
+  warp.grid.fences.fetch_add(1);
+  warp.note_poll();
+}
 
 void decode_fence(Decoder& d) {
   const bool within_block = d.take("cta");

@@ -30,7 +30,7 @@ Word round_integer(T value, uint32_t exponent_bits, uint32_t fraction_bits, Mode
 template <class T, class Real>
 T truncate_real(Real value) {
   using Limits = std::numeric_limits<T>;
-  if (value != value)
+  if (std::isnan(value))
     return sizeof(T) == 8 || sizeof(Real) == 8 ? static_cast<T>(Lane<T>{1} << (8 * sizeof(T) - 1)) : 0;
   if (value <= static_cast<Real>(Limits::min())) return Limits::min();
   return value >= static_cast<Real>(Limits::max()) ? Limits::max() : static_cast<T>(value);
@@ -54,7 +54,7 @@ Real round_to_whole(Real value, Mode mode) {
 double to_double(float value) { return value; }
 
 float to_single(double value, Mode mode) {
-  if (mode.rounding == Rounding::nearest || value != value) return static_cast<float>(value);
+  if (mode.rounding == Rounding::nearest || std::isnan(value)) return static_cast<float>(value);
   return std::bit_cast<float>(static_cast<uint32_t>(round_to(kSingle, value, mode.rounding)));
 }
 
@@ -70,7 +70,7 @@ uint32_t to_half_pair(float high, float low, Mode mode) {
 }
 
 uint32_t to_tensor_float(float value, Mode mode) {
-  if (value != value) return std::bit_cast<uint32_t>(value) & 0xffffe000;
+  if (std::isnan(value)) return std::bit_cast<uint32_t>(value) & 0xffffe000;
   return static_cast<uint32_t>(round_to(kTensorFloat, value, mode.rounding) << 13);
 }
 

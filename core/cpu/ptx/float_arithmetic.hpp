@@ -17,7 +17,7 @@ Real real_sum(Real a, Real b) {
 // A NaN loses to a number, unless it is to propagate, and -0 is less than +0.
 template <class Real, bool kGreatest, bool kPropagates>
 Real real_extreme(Real a, Real b) {
-  if (a != a || b != b) return settle_nan(kPropagates ? a + b : a != a ? b : a, b, a);
+  if (std::isnan(a) || std::isnan(b)) return settle_nan(kPropagates ? a + b : std::isnan(a) ? b : a, b, a);
   const bool a_is_less = a < b || (a == b && std::signbit(a));
   return a_is_less != kGreatest ? a : b;
 }

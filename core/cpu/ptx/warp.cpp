@@ -14,6 +14,7 @@ void Warp::restart() {
   root_ = nullptr;
   path_count_ = 0;
   budget_ = kBudget;
+  spent_turns_ = 0;
   polled_ = false;
   asleep_ = false;
 }
@@ -33,7 +34,7 @@ Warp::Turn Warp::take_turn() {
     if (budget_ > 0) continue;
     budget_ = kBudget;
     // Lanes that merely compute for long keep their place, so that the others still wait to rejoin them.
-    if (!std::exchange(polled_, false)) return turn;
+    if (!std::exchange(polled_, false) && ++spent_turns_ % kQuietTurns != 0) return turn;
     path->yielded = true;
     turn = Turn::polling;
     if (asleep_) return turn;

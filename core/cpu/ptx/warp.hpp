@@ -105,6 +105,8 @@ class Warp {
   // A turn lasts this many backward branches and calls.
   static constexpr int32_t kBudget = 2048;
   static constexpr int32_t kPollCost = 64;
+  // After this many turns a warp counts as polling anyway, as a plain load can also be part of a wait.
+  static constexpr uint32_t kQuietTurns = 256;
 
   void enter(Frame& frame) {
     frame_ = &frame;
@@ -139,6 +141,7 @@ class Warp {
   uint32_t path_count_ = 0;
   std::array<Path, kLanes> paths_{};
   int32_t budget_ = kBudget;
+  uint32_t spent_turns_ = 0;
   bool polled_ = false;
   bool asleep_ = false;
   Clock::time_point wake_time_;

@@ -66,6 +66,14 @@ TEST(PtxExecutionTest, ThreadsThatSpinLetOthersRun) {
   EXPECT_EQ(machine.words[0], 96);
 }
 
+TEST(PtxExecutionTest, EvenASpinOnAPlainLoadLetsOtherLanesRun) {
+  Machine machine(R"(setp.ne.u32 %p0, %t, 0; @%p0 bra Release;
+      Wait: ld.global.cg.u32 %r0, [%out]; setp.eq.u32 %p0, %r0, 0; @%p0 bra Wait;
+      Release: red.add.u32 [%out], 1;)");
+  ASSERT_EQ(machine.trouble(2), "");
+  EXPECT_EQ(machine.words[0], 2);
+}
+
 TEST(PtxExecutionTest, BlocksThatSpinLetLaterOnesStart) {
   for (const bool cooperative : {false, true}) {
     for (const unsigned host_threads : {1, 3}) {
