@@ -14,8 +14,9 @@ gpucore_error* gpucore_stream_allocate(gpucore_stream stream, uint64_t size,
     check_flags(given.flags, kZeroed, "a device allocation");
     const auto named_pool = given.pool.id != 0 ? find_device_pool(given.pool) : nullptr;
     DevicePool& pool = named_pool ? *named_pool : *on->context->pool();
-    auto allocated = pool.allocate(on->stream, size, given.wait != nullptr ? wait_of(given.wait) : Wait());
-    if (given.flags != 0) zero_bytes(on->stream, {*allocated, 0, size});
+    const Wait wait = given.wait != nullptr ? wait_of(given.wait) : Wait();
+    auto allocated = given.flags != 0 ? pool.allocate_zeroed(on->stream, size, wait)
+                                      : pool.allocate(on->stream, size, wait);
     result = add<gpucore_buffer>(std::move(allocated), size);
   });
 }

@@ -86,6 +86,7 @@ void Machine::release_context(Lock& lock, cu::Device ordinal) {
   scheduler.drain(lock, *context);
   abandon_objects_of(*context);
   if (--open_contexts_ != 0) return;
+  memory.empty_quarantine();
   // The number and size of the devices may have been set while they could not change.
   attempt([this] { read_settings(); });
   scheduler.stop(lock);

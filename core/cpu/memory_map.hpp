@@ -28,6 +28,8 @@ class MemoryMap {
   void retire(Region& region) noexcept;
   // Retires what a context owned, and returns how much that was.
   size_t retire_all_of(const Context& context) noexcept;
+  // Forgets the retired regions.
+  void empty_quarantine() noexcept;
 
   // The region that holds an address, whatever its state, or null.
   std::shared_ptr<Region> find(uint64_t address) const noexcept;
@@ -39,7 +41,6 @@ class MemoryMap {
 
  private:
   void evict(Region*& slot) noexcept;
-  void empty_quarantine() noexcept;
 
   std::map<uint64_t, std::shared_ptr<Region>> regions_;
   std::array<Region*, 256> quarantine_{};

@@ -55,16 +55,20 @@ BlockCache::Lease BlockCache::take_cached(uint64_t size) noexcept {
 BlockCache::Lease BlockCache::take_new(uint64_t size, const Wait& wait) {
   Lease lease{
       pool_->take_from_driver(*stream_, size > kLargestBlock ? size : size_class_of(size).size, wait)};
-  lease.ready_at = stream_->position();
-  // With a fence here, another stream's first use waits for the allocation alone, and not for the work that
-  // follows it. Without one it only waits longer.
-  attempt([&] { stream_->fence_at(lease.ready_at); });
+  make_ready_here(lease);
   {
     const std::lock_guard lock(lock_);
     count_use(size);
   }
   publish();
   return lease;
+}
+
+void BlockCache::make_ready_here(Lease& lease) noexcept {
+  lease.ready_at = stream_->position();
+  // With a fence here, another stream's first use waits for the allocation alone, and not for the work that
+  // follows it. Without one it only waits longer.
+  attempt([&] { stream_->fence_at(lease.ready_at); });
 }
 
 void BlockCache::mark_live(Lease& lease, uint64_t size) {
@@ -74,8 +78,7 @@ void BlockCache::mark_live(Lease& lease, uint64_t size) {
   };
   ScopeExit undo([&] { give_back(lease.block, size); });
   if (!stream_->submit_uncaptured("allocating", mark)) mark(nullptr);
-  lease.ready_at = stream_->position();
-  attempt([&] { stream_->fence_at(lease.ready_at); });
+  make_ready_here(lease);
   undo.dismiss();
 }
 

@@ -37,6 +37,8 @@ class alignas(64) BlockCache final : public StreamAttachment {
 
   // `size` is what the user asked for, and is not 0.
   Lease take(uint64_t size, const Wait& wait);
+  // Other streams may use the block once the work queued so far is done.
+  void make_ready_here(Lease& lease) noexcept;
   // For a block that no other stream used.
   void give_back(Block block, uint64_t size) noexcept;
   void retire(Block block, uint64_t size, PendingUse use) noexcept;

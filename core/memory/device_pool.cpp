@@ -25,6 +25,15 @@ class PoolBuffer final : public Buffer {
 
   Fence readiness() override { return cache_->stream().fence_at(lease_.ready_at); }
 
+  // Counts as part of the allocation, so a first use on another stream waits for it too.
+  void zero() {
+    Stream& home = cache_->stream();
+    home.submit({"zeroing a buffer"}, [&](cu::Stream native) {
+      return device().driver().cuMemsetD8Async(address_, 0, size(), native);
+    });
+    cache_->make_ready_here(lease_);
+  }
+
  private:
   std::shared_ptr<BlockCache> cache_;
   BlockCache::Lease lease_;
@@ -100,6 +109,12 @@ std::shared_ptr<Buffer> DevicePool::allocate(Stream& stream, uint64_t size, cons
   stream.device().check_health();
   auto buffer = std::make_shared<PoolBuffer>(cache_for(stream), size, wait);
   if (stream.is_capturing()) stream.keep_alive(*buffer);
+  return buffer;
+}
+
+std::shared_ptr<Buffer> DevicePool::allocate_zeroed(Stream& stream, uint64_t size, const Wait& wait) {
+  auto buffer = allocate(stream, size, wait);
+  if (size != 0) static_cast<PoolBuffer&>(*buffer).zero();
   return buffer;
 }
 

@@ -27,6 +27,7 @@ class DevicePool final : public Pool {
 
   // In the order of `stream`. A capture on it comes to own the buffer. Waits only when memory runs out.
   std::shared_ptr<Buffer> allocate(Stream& stream, uint64_t size, const Wait& wait = {});
+  std::shared_ptr<Buffer> allocate_zeroed(Stream& stream, uint64_t size, const Wait& wait = {});
 
   // `peak_used` is exact for one stream, and for several to within what their caches hold.
   PoolStats stats() override;

@@ -25,7 +25,7 @@ PointerInfo ask_driver_about(const cu::Driver& driver, uint64_t address) {
 }
 
 PointerInfo pointer_info(uint64_t address) {
-  if (address == 0) return {};
+  if (address == 0 || address == UINT64_MAX) return {};
   if (const auto ours = find_host_memory(address, 1).memory)
     return {ours->kind(), ours->device().id(), ours->flags()};
   device_count();  // Starts the driver, if there is one: another library may have made this pointer.

@@ -47,6 +47,11 @@ TEST_F(LazyTest, AWaitForAnEventRunsNothingAfterIt) {
   EXPECT_EQ(download(rig.stream, buffer), Words{2});
 }
 
+TEST_F(LazyTest, AnotherStreamsFirstUseWaitsForTheZeroing) {
+  const Stream other = rig.new_stream();
+  EXPECT_EQ(download(other, allocate(rig.stream, 8, GPUCORE_MEMORY_ZEROED)), (Words{0, 0}));
+}
+
 TEST_F(LazyTest, PollingCountsAsWaiting) {
   fill(rig.stream, allocate(rig.stream, 4), 1);
   while (!is_done(rig.stream)) sched_yield();

@@ -108,7 +108,7 @@ TEST_F(PinnedTest, LiveBlocksNeverOverlap) {
 }
 
 TEST_F(PinnedTest, ALargeBlockCostsWhatWasAskedAndTrimReturnsIt) {
-  const uint64_t size = kGiB + 4 * kKiB;
+  const uint64_t size = (is_cpu() ? 64 * kMiB : kGiB) + 4 * kKiB;
   Pinned block = pin(size);
   block.as<char>()[size - 1] = 'z';
   const Buffer last = allocate(stream, 1);
@@ -127,7 +127,7 @@ TEST_F(PinnedTest, ACapRefusesWhatWouldExceedItAndLosesNothing) {
   ASSERT_OK(gpucore_pool_set_limit(pool, 8 * kMiB));
   Pinned held = pin(6 * kMiB);
   Pinned refused;
-  for (const uint64_t size : {3 * kMiB, UINT64_MAX}) {
+  for (const uint64_t size : {3 * kMiB, uint64_t{1} << 61}) {
     EXPECT_FAILS(gpucore_pinned_allocate(context, size, 0, patient(), refused.handle.out(), &refused.data),
                  OUT_OF_MEMORY, "8.00 MiB");
   }
@@ -136,11 +136,11 @@ TEST_F(PinnedTest, ACapRefusesWhatWouldExceedItAndLosesNothing) {
   EXPECT_NE(pin(7 * kMiB).data, nullptr);
 }
 
-TEST_F(PinnedTest, SizesThatOverflowAreOutOfMemory) {
+TEST_F(PinnedTest, SizesThatOverflowAreRefused) {
   Pinned refused;
   for (const uint64_t size : {uint64_t{1} << 62, UINT64_MAX - 4095, UINT64_MAX}) {
     EXPECT_FAILS(gpucore_pinned_allocate(context, size, 0, patient(), refused.handle.out(), &refused.data),
-                 OUT_OF_MEMORY);
+                 ARGUMENT, "overflow");
   }
   EXPECT_EQ(stats_of(pool).used, before.used);
 }

@@ -95,8 +95,9 @@ TEST_F(PeerTest, AnObjectOnTheWrongDeviceIsNamed) {
   EXPECT_FAILS(gpucore_stream_download(first.stream, &word, foreign, 0, 4, patient()), ARGUMENT, "cpu:2",
                "cpu:0");
   EXPECT_FAILS(gpucore_stream_fill_buffer(first.stream, foreign, 0, 4, &word, 4), ARGUMENT, "cpu:2", "cpu:0");
-  EXPECT_FAILS(launch(first.stream, apart.affine_kernel, covering(0), Args(5, gpucore_arg_uint(0))), ARGUMENT,
-               "cpu:2");
+  Args args(5, gpucore_arg_uint(0));
+  args[0] = args[1] = gpucore_arg_address(0);
+  EXPECT_FAILS(launch(first.stream, apart.affine_kernel, covering(0), args), ARGUMENT, "cpu:2");
 
   const Pool pool = apart.new_pool();
   const gpucore_allocate_options options{sizeof options, 0, pool};
