@@ -42,6 +42,7 @@ Workload::Workload(std::shared_ptr<Context> context, std::vector<Input> inputs, 
   // In this order, as the second turns host arrays into device ones.
   copy_memory(false, stream, wait);
   copy_memory(true, stream, wait);
+  stream.synchronize(wait);  // Each candidate restores from the uploads on a stream of its own.
 }
 
 // Gives each run of overlapping inputs one buffer, and points them into it.

@@ -85,6 +85,15 @@ def test_arguments_that_share_memory_share_it_in_the_copies(ctx, stream):
         ) == ["measured"]
 
 
+@pytest.mark.cpu_device
+def test_host_arrays_have_arrived_before_the_first_candidate_runs(tune):
+    gpucore.override_setting("GPUCORE_CPU_LAZY", "1")
+    try:
+        assert statuses(tune(args=(VALUES + 7, 2.0, 64), expected={0: (VALUES + 7) * 2})) == ["measured"]
+    finally:
+        gpucore.override_setting("GPUCORE_CPU_LAZY", None)
+
+
 def test_no_candidate_works(tune):
     tuning = tune(args=(VALUES, 2.5))
     assert tuning.best is None
