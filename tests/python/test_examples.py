@@ -13,7 +13,7 @@ import gpucore
 
 ROOT = Path(__file__).resolve().parents[2]
 EXAMPLES = ROOT / "examples" / "python"
-FRAMEWORK = re.compile(r"^import (torch|cupy|jax)\b", re.MULTILINE)
+NEEDS_GPU = re.compile(r"^import (torch|cupy|jax)\b|# [Nn]eeds a GPU", re.MULTILINE)
 
 
 def python_blocks(page):
@@ -25,22 +25,23 @@ def python_blocks(page):
 
 PAGES = [page for page in sorted([*ROOT.glob("README.md"), *ROOT.glob("docs/*.md")]) if python_blocks(page)]
 RUNS = [pytest.param(page, False, id=page.name) for page in PAGES] + [
-    pytest.param(page, True, id=f"{page.name}-frameworks", marks=pytest.mark.gpu)
+    pytest.param(page, True, id=f"{page.name}-gpu", marks=pytest.mark.gpu)
     for page in PAGES
-    if any(map(FRAMEWORK.search, python_blocks(page)))
+    if any(map(NEEDS_GPU.search, python_blocks(page)))
 ]
 
 
-@pytest.mark.parametrize(("page", "frameworks"), RUNS)
-def test_the_docs(page, frameworks, tmp_path, monkeypatch, settle):
-    """A page's blocks run in turn as one program. Those that import another GPU library need a GPU."""
+@pytest.mark.parametrize(("page", "on_gpu"), RUNS)
+def test_the_docs(page, on_gpu, tmp_path, monkeypatch, settle):
+    """A page's blocks run in turn as one program. A GPU is needed for those that say so in a comment, or
+    import another GPU library."""
     monkeypatch.chdir(tmp_path)
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     names = {"__name__": "__main__"}
     for block in python_blocks(page):
-        libraries = FRAMEWORK.findall(block)
-        if frameworks or not libraries:
-            for library in libraries:
+        libraries = NEEDS_GPU.findall(block)
+        if on_gpu or not libraries:
+            for library in filter(None, libraries):
                 pytest.importorskip(library)
             exec(compile(block, str(page), "exec"), names)
     names.clear()

@@ -101,8 +101,10 @@ class Loan:
         if cupy := _library_of(value, "cupy", "ndarray"):
             with value.device:
                 self._follow(cupy.cuda.get_current_stream().ptr)
-                if value.dtype.kind == "V" and value.dtype.name != "bfloat16":  # DLPack has no structs.
-                    return self._take_interface(value, value.__cuda_array_interface__)
+                # DLPack has no structs, and CuPy writes negative strides into it wrongly.
+                is_struct = value.dtype.kind == "V" and value.dtype.name != "bfloat16"
+                if is_struct or min(value.strides, default=0) < 0:
+                    return self._take_interface(value, value.__cuda_array_interface__, value.dtype)
                 return self._take_dlpack(value, NO_ORDERING)
         if hasattr(value, "__dlpack__"):
             if value.__dlpack_device__()[0] in (DLPACK_CPU, DLPACK_CUDA_HOST):
@@ -139,14 +141,14 @@ class Loan:
             capsule = value.__dlpack__(stream=consumer)
         return _native.import_capsule(self._stream.context, capsule)
 
-    def _take_interface(self, owner: Any, interface: Mapping[str, Any]) -> Array:
+    def _take_interface(self, owner: Any, interface: Mapping[str, Any], dtype: Any = None) -> Array:
         if interface.get("mask") is not None:
             raise ArgumentError("an array with a mask cannot be shared")
         if interface.get("stream") is not None:
             self._follow(interface["stream"])
-        dtype = np.dtype(interface["typestr"])
-        if dtype.kind == "V" and any(field[0] for field in interface.get("descr") or ()):
-            dtype = np.lib.format.descr_to_dtype(interface["descr"])
+        if dtype is None:
+            has_fields = any(field[0] for field in interface.get("descr") or ())
+            dtype = np.lib.format.descr_to_dtype(interface["descr"] if has_fields else interface["typestr"])
         address, read_only = interface["data"]
         return self._stream.context.adopt(
             address,
