@@ -88,7 +88,11 @@ uint32_t add_single(uint32_t old, uint32_t b, uint32_t /*c*/, Mode mode) {
   return to_lane(settle(real_sum(settle(from_lane<float>(old)), settle(from_lane<float>(b)))));
 }
 
-uint64_t add_double(uint64_t old, uint64_t b, uint64_t /*c*/, Mode /*mode*/) {
+// The adder at global memory also passes a signalling NaN on unchanged.
+uint64_t add_double(uint64_t old, uint64_t b, uint64_t /*c*/, Mode mode) {
+  for (const uint64_t input : {b, old}) {
+    if (mode.space == Space::global && std::isnan(from_lane<double>(input))) return input;
+  }
   return to_lane(real_sum(from_lane<double>(old), from_lane<double>(b)));
 }
 

@@ -50,20 +50,31 @@ Real round_to_whole(Real value, Mode mode) {
   }
 }
 
-// Between single and double precision a NaN keeps its sign and as much of its payload as fits.
+// To and from double precision a NaN keeps its sign and as much of its payload as fits.
 double to_double(float value) { return value; }
 
 float to_single(double value, Mode mode) {
+  if (mode.flush && underflows(kSingle, value, mode.rounding)) return std::signbit(value) ? -0.0F : 0.0F;
   if (mode.rounding == Rounding::nearest || std::isnan(value)) return static_cast<float>(value);
   return std::bit_cast<float>(static_cast<uint32_t>(round_to(kSingle, value, mode.rounding)));
 }
 
-float same_single(float value) { return settle_nan(value); }
-
-template <class Real>
-uint16_t to_half(Real value, Mode mode) {
-  return write_half(value, mode);
+double half_to_double(uint16_t bits) {
+  const float value = widen_half(bits, false);
+  if (!std::isnan(value)) return value;
+  return std::bit_cast<double>(uint64_t{bits} >> 15 << 63 | uint64_t{0xfff} << 51 |
+                               uint64_t{bits & 0x3ffU} << 42);
 }
+
+uint16_t double_to_half(double value, Mode mode) {
+  if (!std::isnan(value) || mode.saturate || mode.bfloat) return write_half(value, mode);
+  const auto bits = std::bit_cast<uint64_t>(value);
+  return static_cast<uint16_t>(bits >> 63 << 15 | 0x7e00 | (bits >> 42 & 0x3ff));
+}
+
+uint16_t single_to_half(float value, Mode mode) { return write_half(value, mode); }
+
+float flush_single(float value) { return settle_nan(flush_subnormal(value)); }
 
 uint32_t to_half_pair(float high, float low, Mode mode) {
   return uint32_t{write_half(high, mode)} << 16 | write_half(low, mode);
@@ -166,12 +177,14 @@ class Conversion {
 
   // Leaves `from_` as f32 or f64.
   Operand prepare_real(Operand value) {
-    if (is_half(from_)) {
+    if (from_ == Type::f16 && to_ == Type::f64) {
+      value = d_.apply<half_to_double>(value);
+      from_ = Type::f64;
+    } else if (is_half(from_)) {
       value = d_.compute(lanewise<read_half>(), {value}, {.bfloat = is_bfloat(from_)});
       from_ = Type::f32;
-    } else if (from_ == Type::f32) {
-      if (flushes_) value = d_.apply<flush_subnormal>(value);
-      if (to_ == Type::f32 && (flushes_ || mode_.saturate)) value = d_.apply<same_single>(value);
+    } else if (from_ == Type::f32 && flushes_) {
+      value = d_.apply<flush_single>(value);
     }
     if (!to_whole_ || (is_integer(to_) && mode_.rounding == Rounding::zero)) return value;
     return d_.compute(
@@ -189,9 +202,10 @@ class Conversion {
   Operand real_to_real(Operand value) {
     if (to_ == from_) return value;
     if (to_ == Type::f64) return d_.apply<to_double>(value);
-    if (to_ == Type::f32) return d_.compute(lanewise<to_single>(), {value}, mode_);
+    if (to_ == Type::f32)
+      return d_.compute(lanewise<to_single>(), {value}, {.rounding = mode_.rounding, .flush = flushes_});
     if (is_half(to_)) {
-      return d_.compute(with_real(from_, []<class Real>(Real) { return lanewise<to_half<Real>>(); }), {value},
+      return d_.compute(from_ == Type::f64 ? lanewise<double_to_half>() : lanewise<single_to_half>(), {value},
                         mode_);
     }
     d_.require(from_ == Type::f32);
@@ -199,7 +213,6 @@ class Conversion {
   }
 
   Operand finish_real(Operand value) {
-    if (flushes_ && to_ == Type::f32) value = d_.apply<flush_subnormal>(value);
     if (!mode_.saturate || !is_real(to_)) return value;
     return d_.compute(with_real(to_, []<class Real>(Real) { return lanewise<saturate<Real>>(); }), {value});
   }

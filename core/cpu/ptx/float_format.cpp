@@ -53,6 +53,11 @@ uint64_t round_to(FloatFormat format, double value, Rounding rounding) {
   return round_to(format, negative, significand, std::max(biased, 1) - 1075, rounding);
 }
 
+bool underflows(FloatFormat format, double value, Rounding rounding) {
+  const uint64_t twice_least_normal = uint64_t{2} << format.fraction_bits;
+  return (round_to(format, 2 * value, rounding) & ~format.sign()) < twice_least_normal;
+}
+
 float widen_half(uint16_t bits, bool bfloat) {
   if (bfloat) return std::bit_cast<float>(uint32_t{bits} << 16);
   const uint32_t sign = (bits & 0x8000U) << 16;

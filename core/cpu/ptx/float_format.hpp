@@ -32,6 +32,10 @@ uint64_t round_to(FloatFormat format, bool negative, uint64_t significand, int e
 // A NaN becomes the canonical one.
 uint64_t round_to(FloatFormat format, double value, Rounding rounding);
 
+// Whether .ftz flushes the exact result: it would be subnormal even after rounding to the format's full
+// precision.
+bool underflows(FloatFormat format, double value, Rounding rounding);
+
 float widen_half(uint16_t bits, bool bfloat);
 
 // Single-precision arithmetic on a GPU yields one NaN, whatever went in.

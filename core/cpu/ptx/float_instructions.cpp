@@ -1,6 +1,7 @@
 // Single- and double-precision arithmetic. Instructions that the ISA calls approximate give the host's
 // closest answer, which is within their stated error but need not be a GPU's bits.
 #include <cfenv>
+#include <limits>
 
 #include "core/cpu/ptx/decoder.hpp"
 #include "core/cpu/ptx/float_arithmetic.hpp"
@@ -93,21 +94,32 @@ void with_directed_rounding(Warp& warp, const Instruction& instruction) {
   std::fesetround(FE_TONEAREST);
 }
 
+// A product or a quotient may have been rounded up to the least normal number from a value that is flushed.
+template <bool kDivides>
+float flush_rounded(float result, float a, float b, float c, Mode mode) {
+  if (std::fabs(result) != std::numeric_limits<float>::min()) [[likely]]
+    return flush_subnormal(result);
+  const double exact = kDivides ? double{a} / b : double{a} * b + c;
+  return underflows(kSingle, exact, mode.rounding) ? std::copysign(0.0F, result) : result;
+}
+
 // Emits an operation with the flushing, rounding and saturation that its modifiers ask for.
 void lower_real(Decoder& d, Type type, Operation operation, size_t inputs, Fusion fusion = Fusion::none) {
   const std::optional<Rounding> rounding = d.take_rounding();
   const bool flushes = type == Type::f32 && d.take("ftz");
   const bool saturates = type == Type::f32 && d.take("sat");
   d.expect_arguments(1 + inputs);
-  const auto flushed = [&](Operand value) {
-    if (!flushes) return value;
-    value = d.apply<flush_subnormal>(value);
+  const auto flushed = [&](Operation flush, std::initializer_list<Operand> operands) {
+    if (!flushes) return *operands.begin();
+    const Operand value = d.compute(flush, operands, {.rounding = rounding.value_or(Rounding::nearest)});
     d.latest().fusion = Fusion::copy;
     return value;
   };
-  const auto input = [&](size_t index) { return index <= inputs ? flushed(d.input(index, type)) : kZero; };
+  std::array<Operand, 3> in{kZero, kZero, kZero};
+  for (size_t index = 0; index < inputs; ++index)
+    in[index] = flushed(lanewise<flush_subnormal>(), {d.input(index + 1, type)});
 
-  Operand result = d.compute(operation, {input(1), input(2), input(3)});
+  Operand result = d.compute(operation, {in[0], in[1], in[2]});
   Instruction& instruction = d.latest();
   if (!rounding) {
     instruction.fusion = fusion;
@@ -117,7 +129,11 @@ void lower_real(Decoder& d, Type type, Operation operation, size_t inputs, Fusio
     instruction.mode.rounding = *rounding;
     instruction.inner = std::exchange(instruction.execute, with_directed_rounding);
   }
-  result = flushed(result);
+  const bool multiplies = fusion == Fusion::multiply || inputs == 3;
+  const Operation flush = multiplies            ? lanewise<flush_rounded<false>>()
+                          : d.opcode() == "div" ? lanewise<flush_rounded<true>>()
+                                                : lanewise<flush_subnormal>();
+  result = flushed(flush, {result, in[0], in[1], in[2]});
   d.assign(0, type, saturates ? d.apply<saturate<float>>(result) : result);
 }
 

@@ -83,7 +83,8 @@ uint16_t write_half(double value, Mode mode) {
   if (mode.saturate) value = saturate(value);
   if (mode.relu && value <= 0) value = 0;
   const uint64_t bits = round_to(half_format(mode), value, mode.rounding);
-  return static_cast<uint16_t>(mode.flush ? half_format(mode).flush(bits) : bits);
+  return static_cast<uint16_t>(
+      mode.flush && underflows(half_format(mode), value, mode.rounding) ? bits & 0x8000 : bits);
 }
 
 uint16_t half_sum(uint16_t a, uint16_t b, Mode mode) {

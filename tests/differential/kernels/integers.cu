@@ -27,7 +27,9 @@ KERNEL(arithmetic_16, kInt32) {
 KERNEL(arithmetic_32, kInt32) {
   ARITHMETIC(32, ".u32") ARITHMETIC(32, ".s32")
   UNARY(32, 32, "abs.s32") UNARY(32, 32, "neg.s32")
-  BINARY(32, "add.sat.s32") BINARY(32, "sub.sat.s32") TERNARY(32, "mad.hi.sat.s32")
+  BINARY(32, "add.sat.s32") BINARY(32, "sub.sat.s32")
+  // With the operands of the plain mad.hi above, ptxas 13.0 reuses that result and loses the saturation.
+  PTX(32, 32, "mad.hi.sat.s32 %0, %1, %3, %2")
   PTX(64, 32, "mul.wide.u32 %0, %1, %2") PTX(64, 32, "mul.wide.s32 %0, %1, %2")
   PTX(64, 32, "mad.wide.s32 %0, %1, %2, -5")
   BINARY(32, "mul24.lo.u32") BINARY(32, "mul24.hi.u32") BINARY(32, "mul24.lo.s32") BINARY(32, "mul24.hi.s32")

@@ -21,6 +21,23 @@ KERNEL(float_flushing, kFloat) {
   BINARY(32, "min.ftz.f32") UNARY(32, 32, "neg.ftz.f32") UNARY(32, 32, "abs.ftz.f32")
 }
 
+// Results within a few steps of the least normal number, where it matters whether rounding or flushing is first.
+KERNEL(flushing_boundary, kFloat) {
+  const u32 i = t.id % 32, j = t.id / 32;
+  t.a = 0x800000 + i;
+  t.b = 0x3f800000 - j;
+  t.c = 0;
+  BINARY(32, "mul.rn.ftz.f32") BINARY(32, "mul.rp.ftz.f32") TERNARY(32, "fma.rn.ftz.f32")
+  t.a = 0xffffff - i;
+  t.b = 0x40000000 - j;
+  BINARY(32, "div.rn.ftz.f32") BINARY(32, "div.rp.ftz.f32")
+  t.a = 0x3810000000000000 - (u64(t.id) << 24);
+  UNARY(32, 64, "cvt.rn.ftz.f32.f64") UNARY(32, 64, "cvt.rp.ftz.f32.f64")
+  t.a = 0x400 + i;
+  t.b = 0x3c00 - j;
+  BINARY(16, "mul.rn.ftz.f16") TERNARY(16, "fma.rn.ftz.f16")
+}
+
 KERNEL(double_rounding, kDouble) {
   keep_one_nan(t);
   ROUNDED(64, ".rn.f64") ROUNDED(64, ".rz.f64") ROUNDED(64, ".rm.f64") ROUNDED(64, ".rp.f64")
