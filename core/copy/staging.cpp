@@ -198,27 +198,27 @@ void Staging::download(Stream& stream, BufferRange source, StagingPlan plan, Sca
   });
 }
 
-bool Staging::copy_pinned(Stream& stream, BufferRange range, const Wait& wait, Stream::Enqueue enqueue) {
+bool Staging::copy_direct(Stream& stream, BufferRange range, const Wait& wait, Stream::Enqueue enqueue) {
   await_range(stream, range, wait);
   bool copied = false;
   with_lane(true, wait, [&](Lane& lane) {
     const cu::Result result = enqueue(lane.stream());
     if (result == cu::Result::invalid_value) return;
-    device_->check(result, "copying pinned memory");
+    device_->check(result, "copying host memory");
     lane.await_all();
     copied = true;
   });
   return copied;
 }
 
-bool Staging::upload_pinned(Stream& stream, BufferRange destination, const void* source, const Wait& wait) {
-  return copy_pinned(stream, destination, wait, [&](cu::Stream native) {
+bool Staging::upload_direct(Stream& stream, BufferRange destination, const void* source, const Wait& wait) {
+  return copy_direct(stream, destination, wait, [&](cu::Stream native) {
     return device_->driver().cuMemcpyHtoDAsync(destination.address(), source, destination.size(), native);
   });
 }
 
-bool Staging::download_pinned(Stream& stream, void* destination, BufferRange source, const Wait& wait) {
-  return copy_pinned(stream, source, wait, [&](cu::Stream native) {
+bool Staging::download_direct(Stream& stream, void* destination, BufferRange source, const Wait& wait) {
+  return copy_direct(stream, source, wait, [&](cu::Stream native) {
     return device_->driver().cuMemcpyDtoHAsync(destination, source.address(), source.size(), native);
   });
 }

@@ -29,10 +29,10 @@ class Staging {
   void upload(Stream& stream, BufferRange destination, StagingPlan plan, Gather gather, const Wait& wait);
   void download(Stream& stream, BufferRange source, StagingPlan plan, Scatter scatter, const Wait& wait);
 
-  // For pinned memory, which needs no slot. Returns false, having copied nothing, if the driver finds only a
-  // part of it pinned.
-  bool upload_pinned(Stream& stream, BufferRange destination, const void* source, const Wait& wait);
-  bool download_pinned(Stream& stream, void* destination, BufferRange source, const Wait& wait);
+  // Leave the whole copy to the driver, with no slot. Returns false, having copied nothing, if the driver
+  // finds only a part of it pinned.
+  bool upload_direct(Stream& stream, BufferRange destination, const void* source, const Wait& wait);
+  bool download_direct(Stream& stream, void* destination, BufferRange source, const Wait& wait);
 
   uint64_t pinned_bytes() const noexcept { return pinned_bytes_; }
 
@@ -46,7 +46,7 @@ class Staging {
   void with_lane(bool must_have, const Wait& wait, FunctionRef<void(Lane&)> body);
   void share_out(StagingPlan plan, uint64_t size, const Wait& wait,
                  FunctionRef<void(Lane&, Chunks&, bool)> body);
-  bool copy_pinned(Stream& stream, BufferRange range, const Wait& wait, Stream::Enqueue enqueue);
+  bool copy_direct(Stream& stream, BufferRange range, const Wait& wait, Stream::Enqueue enqueue);
 
   std::shared_ptr<Device> device_;
   std::mutex mutex_;

@@ -21,8 +21,8 @@ struct StagingPlan {
 // their driver calls. They start on multiples of their size in host memory, so that no two threads fault in
 // one fresh huge page.
 constexpr StagingPlan plan_staging(uint64_t size, unsigned most_threads, uint64_t host_address = 0) {
-  const auto threads = static_cast<unsigned>(std::clamp<uint64_t>(size / (384 * kKiB), 1, most_threads));
-  const uint64_t chunk = std::clamp(std::bit_floor(size / threads / 4), 128 * kKiB, kStagingSlot);
+  const auto threads = static_cast<unsigned>(std::clamp<uint64_t>(size / (512 * kKiB), 1, most_threads));
+  const uint64_t chunk = std::clamp(std::bit_floor(size / threads * 3 / 4), 256 * kKiB, kStagingSlot);
   return {threads, chunk, threads == 1 ? 0 : host_address % chunk};
 }
 

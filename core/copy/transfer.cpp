@@ -11,8 +11,12 @@ namespace {
 
 // The driver copies so much ordinary memory into the stream's own commands, without waiting for anything.
 constexpr uint64_t kLargestInlineUpload = 64 * kKiB;
-// Below this, what was copied is likely to be read from the cache.
-constexpr uint64_t kSmallestUncachedCopy = 4 * kMiB;
+// Between these sizes the driver's own staging of a download is quicker than one of our threads, and more
+// threads would wake too late.
+constexpr uint64_t kSmallestDriverDownload = 32 * kKiB;
+constexpr uint64_t kLargestDriverDownload = 2 * kMiB - 1;
+// A long copy goes round its slots often enough for them to stay in the cache, where the bus finds them too.
+constexpr uint64_t kSmallestCachedCopy = 128 * kMiB;
 constexpr uint64_t kMostOverlapScratch = 64 * kMiB;
 
 struct HostSide {
@@ -52,7 +56,7 @@ void check_destination(const Stream& stream, BufferRange destination) {
 }
 
 void move_chunk(void* to, const void* from, uint64_t size, uint64_t whole_copy) {
-  if (whole_copy >= kSmallestUncachedCopy) return copy_past_cache(to, from, size);
+  if (whole_copy < kSmallestCachedCopy) return copy_past_cache(to, from, size);
   std::memcpy(to, from, size);
 }
 
@@ -97,7 +101,7 @@ void upload(Stream& stream, Staging& staging, BufferRange destination, const voi
       return stream.device().driver().cuMemcpyHtoDAsync(destination.address(), source, size, native);
     });
   }
-  if (host.kind == HostSide::Kind::pinned && staging.upload_pinned(stream, destination, source, wait)) return;
+  if (host.kind == HostSide::Kind::pinned && staging.upload_direct(stream, destination, source, wait)) return;
   const auto gather = [&](std::byte* slot, uint64_t offset, uint64_t count) {
     move_chunk(slot, static_cast<const std::byte*>(source) + offset, count, size);
   };
@@ -110,7 +114,10 @@ void download(Stream& stream, Staging& staging, void* destination, BufferRange s
   if (size == 0) return;
   const HostSide host = examine_host_side(stream.device(), destination, size);
   if (host.read_only) refuse("the destination is registered as read-only; download into other memory");
-  if (host.kind == HostSide::Kind::pinned && staging.download_pinned(stream, destination, source, wait))
+  const bool by_driver = host.kind == HostSide::Kind::ordinary && size >= kSmallestDriverDownload &&
+                         size <= kLargestDriverDownload;
+  if ((by_driver || host.kind == HostSide::Kind::pinned) &&
+      staging.download_direct(stream, destination, source, wait))
     return;
   const auto scatter = [&](const std::byte* slot, uint64_t offset, uint64_t count) {
     move_chunk(static_cast<std::byte*>(destination) + offset, slot, count, size);
