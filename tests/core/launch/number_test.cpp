@@ -1,0 +1,60 @@
+#include "core/launch/number.hpp"
+
+#include <gtest/gtest.h>
+
+#include <cmath>
+
+namespace gpucore {
+namespace {
+
+constexpr ElementType kHalf{ElementKind::floating, 0, 2};
+constexpr ElementType kBfloat{ElementKind::bfloat, 0, 2};
+
+// The bits that it becomes, or nothing if it is refused.
+std::optional<uint64_t> written(Number number, ElementType type) {
+  uint64_t bits = 0;
+  if (number.write(type, &bits) != Number::Fit::fits) return std::nullopt;
+  return bits;
+}
+
+TEST(Number, EveryShortFloatSurvivesARoundTrip) {
+  for (const ElementType type : {kHalf, kBfloat}) {
+    for (uint32_t bits = 0; bits <= 0xffff; ++bits) {
+      const Number number = Number::read(type, &bits).value_or(Number{});
+      ASSERT_EQ(written(number, type), std::isnan(number.real) ? 0x7fff : bits);
+    }
+  }
+}
+
+TEST(Number, RoundsToNearestEvenButNeverToInfinity) {
+  EXPECT_EQ(written(Number::from_real(1.5), kHalf), 0x3e00U);
+  EXPECT_EQ(written(Number::from_real(1.5), kBfloat), 0x3fc0U);
+  EXPECT_EQ(written(Number::from_signed(2049), kHalf), 0x6800U);
+  EXPECT_EQ(written(Number::from_signed(2051), kHalf), 0x6802U);
+  EXPECT_EQ(written(Number::from_real(0x1p-25), kHalf), 0U);
+  EXPECT_EQ(written(Number::from_real(0x1.01p-25), kHalf), 1U);
+  EXPECT_EQ(written(Number::from_signed(65519), kHalf), 0x7bffU);
+  EXPECT_EQ(written(Number::from_signed(65520), kHalf), std::nullopt);
+  EXPECT_EQ(written(Number::from_real(1e39), {ElementKind::floating, 0, 4}), std::nullopt);
+}
+
+TEST(Number, IntegersFitExactlyTheirRange) {
+  for (const uint32_t size : {1U, 2U, 4U}) {
+    const int64_t half_range = int64_t{1} << (8 * size - 1);
+    const ElementType with_sign{ElementKind::signed_integer, 0, size};
+    const ElementType without{ElementKind::unsigned_integer, 0, size};
+    EXPECT_EQ(written(Number::from_signed(-half_range), with_sign), half_range);
+    EXPECT_EQ(written(Number::from_signed(-half_range - 1), with_sign), std::nullopt);
+    EXPECT_EQ(written(Number::from_signed(half_range), with_sign), std::nullopt);
+    EXPECT_EQ(written(Number::from_signed(2 * half_range - 1), without), 2 * half_range - 1);
+    EXPECT_EQ(written(Number::from_signed(2 * half_range), without), std::nullopt);
+    EXPECT_EQ(written(Number::from_signed(-1), without), std::nullopt);
+    EXPECT_EQ(written(Number::from_real(2), with_sign), std::nullopt);
+  }
+  EXPECT_EQ(written(Number::from_unsigned(uint64_t{1} << 63), {ElementKind::signed_integer, 0, 8}),
+            std::nullopt);
+  EXPECT_EQ(written(Number::from_signed(2), {ElementKind::boolean, 0, 1}), std::nullopt);
+}
+
+}  // namespace
+}  // namespace gpucore
