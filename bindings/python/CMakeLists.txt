@@ -27,6 +27,9 @@ foreach(entry IN LISTS entries ITEMS ${CMAKE_CURRENT_SOURCE_DIR}/gpucore/command
   get_filename_component(name ${entry} NAME)
   file(CREATE_LINK ${entry} ${package}/${name} SYMBOLIC)
 endforeach()
+# As pip does, since importing from source takes ten times as long where Python may not write its cache.
+add_custom_target(gpucore_python_bytecode COMMAND ${Python_EXECUTABLE} -m compileall -q ${package} VERBATIM)
+add_dependencies(gpucore_python gpucore_python_bytecode)
 
 if(SKBUILD)
   # A wheel holds no links, so the library goes in once, under its SONAME.

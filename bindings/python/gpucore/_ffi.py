@@ -66,13 +66,14 @@ def _integer_converter(ctype: Any) -> Converter:
 
 def _pointer_converter(ctype: Any) -> Converter:
     check_address = _converter(ctypes.c_uint64)
+    null = ctype()
 
     def convert(value: Any, name: str) -> Any:
         if isinstance(value, int):
             return ctypes.cast(check_address(value, name), ctype)
         if isinstance(value, ctypes.Structure):
             return ctypes.pointer(value)
-        return ctype() if value is None else value
+        return null if value is None else value
 
     return convert
 
@@ -120,35 +121,33 @@ class Function:
     def address(self) -> int:
         return ctypes.cast(_library[self._name], ctypes.c_void_p).value or 0
 
-    @functools.cached_property
-    def _parameters(self) -> list[tuple[str, Any, Converter]]:
-        return [(name, ctype, _converter(ctype)) for name, ctype in self._describe_parameters().items()]
-
-    @functools.cached_property
-    def _function(self) -> Any:
-        function = _library[self._name]
-        function.argtypes = [ctype for _, ctype, _ in self._parameters]
-        function.restype = ctypes.c_void_p if self._result is ERROR else self._result
-        return function
-
     def __call__(self, *values: Any) -> Any:
-        return self._call(values, [])
-
-    def get(self, *values: Any) -> Any:
-        """Calls with fresh out-parameters after `values`, and returns what they hold: one, or a tuple."""
-        outputs = [ctype._type_() for _, ctype, _ in self._parameters[len(values) :]]
-        self._call(values, outputs)
-        results = [output if isinstance(output, Struct) else output.value for output in outputs]
-        return results[0] if len(results) == 1 else tuple(results)
-
-    def _call(self, values: tuple[Any, ...], outputs: list[Any]) -> Any:
-        inputs = [
-            convert(value, name) for value, (name, _, convert) in zip(values, self._parameters, strict=False)
-        ]
-        result = self._function(*inputs, *outputs)
+        function, names, _, converters = self._bound
+        result = function(*map(operator.call, converters, values, names))
         if result and self._result is ERROR:
             _native.raise_error(result)
         return result
+
+    def get(self, *values: Any) -> Any:
+        """Calls with fresh out-parameters after `values`, and returns what they hold: one, or a tuple."""
+        function, names, types, converters = self._bound
+        outputs = [pointer._type_() for pointer in types[len(values) :]]
+        if error := function(*map(operator.call, converters, values, names), *outputs):
+            _native.raise_error(error)
+        return _contents(outputs[0]) if len(outputs) == 1 else tuple(map(_contents, outputs))
+
+    @functools.cached_property
+    def _bound(self) -> tuple[Any, list[str], list[Any], list[Converter]]:
+        parameters = self._describe_parameters()
+        types = list(parameters.values())
+        function = _library[self._name]
+        function.argtypes = types
+        function.restype = ctypes.c_void_p if self._result is ERROR else self._result
+        return function, list(parameters), types, list(map(_converter, types))
+
+
+def _contents(output: Any) -> Any:
+    return output if isinstance(output, Struct) else output.value
 
 
 def strings(
@@ -161,11 +160,16 @@ def strings(
     return (ctypes.c_char_p * len(listed))(*(_convert_string(item, name) for item in listed))
 
 
-def wait_options(timeout: float | None) -> Any:
-    """A gpucore_wait_options that ends on Ctrl-C, or after `timeout` seconds."""
+@functools.lru_cache(maxsize=8)
+def _wait_options(packed: bytes) -> Any:
     from gpucore._capi import WaitOptions  # That module is built on this one.
 
-    return WaitOptions.from_buffer_copy(_native.wait_options(timeout))
+    return ctypes.pointer(WaitOptions.from_buffer_copy(packed))
+
+
+def wait_options(timeout: float | None) -> Any:
+    """A pointer to a gpucore_wait_options that ends on Ctrl-C, or after `timeout` seconds."""
+    return _wait_options(_native.wait_options(timeout))
 
 
 _tokens = itertools.count(1)
