@@ -154,11 +154,11 @@ configure_product() {
   export PYTHONPATH=$build/python${PYTHONPATH:+:$PYTHONPATH}
 }
 
-# build_product ARGUMENT...: does nothing within scripts/test, which has built everything.
+# build_product [bench]: does nothing within scripts/test, which has built everything.
 build_product() {
   [[ ! ${GPUCORE_BUILT:-} ]] || return 0
-  configure_product "$@"
-  compile "$build" >&2
+  configure_product ${1:+-DGPUCORE_BENCH=ON}
+  compile "$build" gpucore_python example_entropy ${1:+bench/all} >&2
 }
 
 # Runs a command that builds or runs Go code with the gpucore_system tag.
