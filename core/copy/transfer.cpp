@@ -170,6 +170,11 @@ void copy_bytes(Stream& stream, DevicePool& scratch, BufferRange destination, Bu
   copy_disjoint(stream, destination, source);
 }
 
+void zero_bytes(Stream& stream, BufferRange destination) {
+  constexpr std::byte kZero[1]{};
+  try_memset(stream, destination, kZero);
+}
+
 bool try_memset(Stream& stream, BufferRange destination, std::span<const std::byte> pattern) {
   check_destination(stream, destination);
   if (destination.size() == 0) return true;

@@ -19,6 +19,8 @@ void download_async(Stream& stream, void* destination, BufferRange source);
 // The ranges have one size. They may overlap, which borrows from `scratch`, and one may be on another device.
 void copy_bytes(Stream& stream, DevicePool& scratch, BufferRange destination, BufferRange source);
 
+void zero_bytes(Stream& stream, BufferRange destination);
+
 // Fills by the driver's memset, if the pattern repeats every 1, 2 or 4 bytes and the range is aligned for
 // that. Otherwise returns false, having done nothing.
 bool try_memset(Stream& stream, BufferRange destination, std::span<const std::byte> pattern);
