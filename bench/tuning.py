@@ -232,7 +232,8 @@ def against_kernel_tuner() -> None:
         restrictions=[rule.replace("n %", f"{n} %") for rule in keywords["constraints"]],
         answer=[answer, None, None, None],
         atol=0.1,
-        lang="cupy",
+        lang=arguments.backend,
+        compiler_options=["--std=c++17"],
         quiet=True,
     )
     their_seconds = time.perf_counter() - start
@@ -267,6 +268,7 @@ if __name__ == "__main__":
     parser.add_argument(
         "--out", type=Path, default=SCRATCH.name, help="a folder for the chart and the results"
     )
+    parser.add_argument("--backend", choices=["cupy", "nvcuda"], default="cupy", help="Kernel Tuner's")
     arguments = parser.parse_args()
     OUT = Path(arguments.out)
     OUT.mkdir(parents=True, exist_ok=True)
