@@ -129,8 +129,7 @@ Outcome DeviceTestbed::check_and_time(Kernel& kernel, const LaunchConfig& config
   if (method_.fresh_inputs) restore = [&] { workload_.restore(stream); };
   const Stopwatch::Step restore_and_flush = [&] {
     if (restore) restore();
-    constexpr std::byte kZero[1]{};  // A pattern of one byte is never declined.
-    try_memset(stream, {*cache_filler_, 0, cache_filler_->size()}, kZero);
+    zero_bytes(stream, {*cache_filler_, 0, cache_filler_->size()});
   };
   Stopwatch stopwatch(stream, launch_once, method_.timing, wait);
   const bool has_idled = !last_busy_ || Wait::Clock::now() - *last_busy_ > kIdleAfter;
