@@ -1,0 +1,106 @@
+"""What programs built against an earlier version rely on. `scripts/test contracts` runs this."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import header
+import pytest
+
+HERE = Path(__file__).resolve().parent
+BUILD = Path(os.environ["GPUCORE_BUILD_DIR"])
+LIBRARY = BUILD / "lib" / "libgpucore.so.1"
+VERSIONS = sorted(HERE.glob("v1_*"))
+FIRST = VERSIONS[0]
+CLIENTS = {
+    "go": [Path(os.environ["GPUCORE_GO_PROGRAMS"]) / "client", FIRST],
+    "python": [sys.executable, FIRST / "client.py", FIRST],
+}
+
+
+def run(*command, **options):
+    return subprocess.run(command, capture_output=True, text=True, check=False, **options)
+
+
+def output_of(*command, **options):
+    process = run(*command, **options)
+    assert process.returncode == 0, process.stdout + process.stderr
+    return process.stdout
+
+
+def exports():
+    """Each symbol's name and version."""
+    symbols = [line.split()[1:] for line in output_of("nm", "-D", "--defined-only", LIBRARY).splitlines()]
+    return {name for kind, name in symbols if kind != "A"}
+
+
+def test_exports_are_exactly_the_headers_functions():
+    names = header.function_names(header.prototypes(header.header_text()))
+    assert exports() == {f"{name}@@GPUCORE_1" for name in names}
+
+
+def test_library_has_its_soname_and_needs_nothing_of_cuda():
+    section = output_of("readelf", "-d", LIBRARY)
+    assert "[libgpucore.so.1]" in section
+    assert not re.search(r"NEEDED.*(cuda|nvrtc|nvidia)", section)
+
+
+@pytest.mark.parametrize("standard", ["c99", "c11", "c++11", "c++20"])
+def test_header_is_strictly_valid(standard):
+    language = standard.rstrip("0123456789")
+    flags = [f"-std={standard}", "-pedantic", "-Wall", "-Wextra", "-Wconversion", "-Werror", "-fsyntax-only"]
+    output_of(
+        "cc", *flags, f"-I{header.INCLUDE}", "-x", language, "-", input="#include <gpucore/gpucore.h>\n"
+    )
+
+
+def compile_frozen(version, include):
+    return run("cc", "-std=c11", "-fsyntax-only", f"-I{include}", version / "frozen.c")
+
+
+@pytest.mark.parametrize("version", VERSIONS, ids=lambda path: path.name)
+def test_frozen_offsets_constants_and_functions_hold(version):
+    assert compile_frozen(version, header.INCLUDE).stderr == ""
+    names = header.function_names(
+        re.findall(r"^(?!typedef|#)\w.*\);$", (version / "frozen.c").read_text(), re.MULTILINE)
+    )
+    assert names
+    assert {f"{name}@@GPUCORE_1" for name in names} <= exports()
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("GPUCORE_ERROR_IO = 9", "GPUCORE_ERROR_IO = 12"),
+        ("  uint64_t grid[3];", "  uint64_t first;\n  uint64_t grid[3];"),
+        ("gpucore_device_count(int32_t*", "gpucore_device_count(int64_t*"),
+    ],
+)
+def test_the_freeze_notices_a_change(tmp_path, old, new):
+    shutil.copytree(header.INCLUDE, tmp_path, dirs_exist_ok=True)
+    path = tmp_path / "gpucore" / "gpucore.h"
+    path.write_text(path.read_text().replace(old, new))
+    assert compile_frozen(FIRST, tmp_path).returncode != 0
+
+
+@pytest.mark.parametrize("language", CLIENTS)
+def test_frozen_client_runs(language):
+    assert output_of(*CLIENTS[language]) == "ok\n"
+
+
+@pytest.mark.parametrize("language", CLIENTS)
+@pytest.mark.parametrize(("version", "spelled"), [(901, "0.9.1"), (20000, "2.0.0")])
+def test_binding_refuses_a_library_of_another_version(tmp_path, language, version, spelled):
+    """Any other function of this library crashes, so the check must come first."""
+    others = header.function_names(header.prototypes(header.header_text())) - {"gpucore_version"}
+    source = f"unsigned gpucore_version(void) {{ return {version}; }}"
+    source += "".join(f"void {name}(void) {{ __builtin_trap(); }}" for name in others)
+    library = tmp_path / LIBRARY.name
+    linking = f"-Wl,-soname={LIBRARY.name},--version-script={BUILD / 'gpucore.map'}"
+    output_of("cc", "-shared", "-fPIC", linking, "-xc", "-", "-o", library, input=source)
+    process = run(*CLIENTS[language], env=os.environ | {"LD_PRELOAD": str(library)})
+    assert process.returncode == 1
+    assert spelled in process.stderr
