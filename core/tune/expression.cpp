@@ -35,6 +35,12 @@ constexpr Spelling kProducts[] = {{"*", Operator::multiply},
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
+// A no-break space comes along with text that is pasted from a web page, and no message could show it.
+size_t space_length(std::string_view source) {
+  if (source.starts_with("\u00A0")) return 2;
+  return source.substr(0, 1).find_first_of(" \t\r\n") == 0 ? 1 : 0;
+}
+
 bool starts_number(std::string_view source) {
   if (source.starts_with('.')) source.remove_prefix(1);
   return !source.empty() && is_digit(source[0]);
@@ -214,7 +220,7 @@ class Expressions::Parser {
   uint32_t opposite(uint32_t value) { return choice(value, constant(0), constant(1)); }
 
   void advance() {
-    rest_.remove_prefix(std::min(rest_.find_first_not_of(" \t\r\n"), rest_.size()));
+    while (const size_t length = space_length(rest_)) rest_.remove_prefix(length);
     token_ = rest_.substr(0, rest_.empty() ? 0 : token_length(rest_));
     rest_.remove_prefix(token_.size());
   }

@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+import textwrap
 import tomllib
 from pathlib import Path
 
@@ -12,7 +13,7 @@ import numpy as np
 import pytest
 
 import gpucore
-from gpucore.command import chart, main
+from gpucore.command import chart, main, worker
 from gpucore.command.job import read_job
 from gpucore.command.output import CommandError
 
@@ -113,6 +114,27 @@ def test_tune_goes_on_past_faults_and_hangs(command, job):
     assert [trial["status"] for trial in report["trials"]] == ["wrong", "faulted", "hung", "measured"]
     assert report["best"]["values"]["FLAW"] == "none"
     assert command("tune", job, *settings, "--json")["trials"] == report["trials"]
+
+
+def test_tune_blames_a_candidate_for_two_crashes(command, job, monkeypatch):
+    crash_at_first_two_attempts = textwrap.dedent("""
+        import json, os, pathlib, threading, time
+        def running(results=pathlib.Path("job.results.json")):
+            return results.exists() and json.loads(results.read_text()).get("running")
+        def watch(inherited=running()):
+            while (now := running()) == inherited or "hangs" not in str(now):
+                time.sleep(0.02)
+            os._exit(3)
+        threading.Thread(target=watch).start()
+    """)
+    monkeypatch.setattr(worker, "_BOOTSTRAP", crash_at_first_two_attempts + worker._BOOTSTRAP)
+    report = command(
+        "tune", job, '--set=macros.FLAW=["hangs", "none"]', "--set=parameters.threads=32", "--json"
+    )
+    assert [trial["status"] for trial in report["trials"]] == ["crashed", "measured"]
+
+    monkeypatch.setattr(worker, "_BOOTSTRAP", "raise SystemExit(3)")
+    assert "ended with status 3" in command("tune", job, status=1)
 
 
 def test_tune_prints_a_table_and_notices_a_change(command, job):

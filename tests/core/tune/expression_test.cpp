@@ -54,7 +54,7 @@ TEST(Expression, MeansWhatItDoesInPython) {
       {"7.5 // 2 + 7.5 % 2 * 2", 6},
       {"4 if T == 'float' else 8", 4},
       {"1 if 0 else 2 if 0 else 3", 3},
-      {"\tn\r\n", 1000},
+      {"\tn\u00A0\r\n", 1000},
       {"0 and 1 // 0", 0},
       {"1 or 1 // 0", 1},
       {"2 < 1 < 1 // 0", 0},
