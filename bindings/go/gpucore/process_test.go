@@ -44,7 +44,7 @@ func TestDriverFailureIsAnErrorAndTheNextCallWorks(t *testing.T) {
 	isolated(t, func() {
 		r := newRigOn(t, gpucore.CPUDevice)
 		override(t, "GPUCORE_CPU_FAIL_CALL", "1")
-		if errorOf(r.gpu.NewStream(nil)) == nil {
+		if errorOf(r.gpu.FreeMemory()) == nil {
 			t.Error("the failure went unreported")
 		}
 		equal(t, must(gpucore.ReadCPUStats())(t).InjectedFailures, 1)

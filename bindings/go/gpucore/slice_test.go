@@ -1,6 +1,7 @@
 package gpucore_test
 
 import (
+	"errors"
 	"math"
 	"slices"
 	"sync/atomic"
@@ -79,33 +80,32 @@ func TestRangeAndReinterpret(t *testing.T) {
 }
 
 func TestMemoryIsNotReusedWhileAnotherStreamNeedsIt(t *testing.T) {
-	r := newRig(t)
 	const n = 4099
-	other := use(r.gpu.NewStream(nil))(t)
-	add := r.kernel("add")
-	for name, read := range map[string]func(dst, x *gpucore.Slice[uint32]){
-		"named": func(dst, x *gpucore.Slice[uint32]) { ok(t, gpucore.Copy(other, dst, x)) },
-		"unseen": func(dst, x *gpucore.Slice[uint32]) {
-			ok(t, gpucore.Copy(other, dst, use(gpucore.Adopt[uint32](r.gpu, must(x.Native())(t), n, nil))(t)))
-			ok(t, gpucore.KeepAlive(other, x))
-			ok(t, x.Close())
-		},
-	} {
-		t.Log(name)
-		dst := use(gpucore.Zeros[uint32](other, n+1))(t)
-		x := must(gpucore.Upload(r.stream, ramp[uint32](n)))(t)
-		ok(t, r.stream.Launch(add, oneThread, x, 0, 0))
-		ok(t, r.stream.Synchronize(t.Context()))
-		open := r.gate(other)
-		read(must(dst.Range(0, n))(t), x)
-		awaitCollection(t, "buffer", 4*n)
+	for _, access := range []string{"named", "unseen"} {
+		t.Run(access, func(t *testing.T) {
+			r := newRig(t)
+			other := use(r.gpu.NewStream(nil))(t)
+			dst := use(gpucore.Zeros[uint32](other, n+1))(t)
+			part := must(dst.Range(0, n))(t)
+			x := must(gpucore.Upload(r.stream, ramp[uint32](n)))(t)
+			ok(t, r.stream.Synchronize(t.Context()))
 
-		next := must(gpucore.Empty[uint32](r.stream, n))(t)
-		ok(t, gpucore.Fill(r.stream, next, 99))
-		open()
-		holds(t, other, dst, append(ramp[uint32](n), 0)...)
-		holds(t, r.stream, next, slices.Repeat([]uint32{99}, n)...)
-		ok(t, next.Close())
+			open := r.gate(other)
+			if access == "named" {
+				ok(t, gpucore.Copy(other, part, x))
+			} else {
+				alias := must(gpucore.Adopt[uint32](r.gpu, must(x.Native())(t), n, nil))(t)
+				ok(t, errors.Join(gpucore.Copy(other, part, alias), gpucore.KeepAlive(other, x), x.Close()))
+			}
+			awaitCollection(t, "buffer", 4*n)
+
+			next := use(gpucore.Empty[uint32](r.stream, n))(t)
+			ok(t, gpucore.Fill(r.stream, next, 99))
+			r.stream.Synchronize(shortly(t)) // Lets the fill run, unless it waits for the copy.
+			open()
+			holds(t, other, dst, append(ramp[uint32](n), 0)...)
+			holds(t, r.stream, next, slices.Repeat([]uint32{99}, n)...)
+		})
 	}
 }
 
