@@ -15,7 +15,7 @@
 #endif
 
 #define GPUCORE_DIRECT extern "C" __global__ __launch_bounds__(kDirectThreads) void
-#define GPUCORE_TILED extern "C" __global__ __launch_bounds__(kMaxTileThreads, 3) void
+#define GPUCORE_TILED extern "C" __global__ __launch_bounds__(kMaxTileThreads, 4) void
 
 using namespace gpucore::kernels;
 

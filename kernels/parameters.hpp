@@ -86,7 +86,7 @@ struct Fill {
 // ---- Tiled copies: each block moves one box of the array through shared memory. It reads the box as
 // *rows*, which are dense in the source, and writes it as *runs*, which are contiguous in the destination.
 
-constexpr u32 kMaxTileThreads = 512;
+constexpr u32 kMaxTileThreads = 256;
 constexpr u32 kMaxTileAxes = 12;
 constexpr u32 kMaxGridAxes = 24;
 constexpr u32 kNoSeam = ~0U;

@@ -58,6 +58,12 @@ __device__ __forceinline__ Place locate(const TileList& list, u32 index) {
   return place;
 }
 
+// Past the first-level cache, which has little room beside the tiles and nothing to gain.
+__device__ __forceinline__ Vector load_once(u64 address) {
+  const uint4 loaded = __ldcg(global<const uint4>(address));
+  return {{loaded.x, loaded.y, loaded.z, loaded.w}};
+}
+
 // Two words of two halves each.
 __device__ __forceinline__ void transpose(u32 (&square)[2]) {
   const u32 low = __byte_perm(square[0], square[1], 0x5410);
@@ -99,12 +105,16 @@ class Tile {
   static constexpr u32 kUnitBytes = sizeof(Unit);
   static constexpr u32 kWordBytes = sizeof(Word);
   static constexpr u32 kUnitsPerWord = kWordBytes / kUnitBytes;
-  static constexpr u32 kLoadsInFlight = 4;
-  static constexpr u32 kRunsInFlight = 2;
+  static constexpr u32 kLoadsInFlight = 8;  // Enough for a whole tile.
 
   // The offsets of the units of a word that starts at some position of a run, aligned or not.
-  struct alignas(2 * kUnitsPerWord) WordEntry {
-    u16 offsets[kUnitsPerWord];
+  struct alignas(kUnitsPerWord == 4 ? 8 : 4) WordEntry {
+    u32 pairs[(kUnitsPerWord + 1) / 2];  // Of 16 bits each.
+
+    // A dot product with (1, 0) or (0, 1) picks one of a pair and adds to it, in one instruction.
+    __device__ u32 offset_plus(u32 unit, u32 addend) const {
+      return __dp2a_lo(pairs[unit / 2], unit % 2 == 0 ? 0x0001U : 0x0100U, addend);
+    }
   };
 
   template <class T>
@@ -199,7 +209,7 @@ class Tile {
       for (u32 i = 0; i < kLoadsInFlight; ++i) {
         const RowVector vector = row_vector(first + i * blockDim.x, src);
         offsets[i] = vector.needed ? vector.offset : kUnneeded;
-        if (vector.needed) held[i] = *global<const Vector>(vector.address);
+        if (vector.needed) held[i] = load_once(vector.address);
       }
 #pragma unroll
       for (u32 i = 0; i < kLoadsInFlight; ++i) {
@@ -251,7 +261,7 @@ class Tile {
       const u32 offset = locate(copy_.units, position).shared;
 #pragma unroll
       for (u32 i = 0; i < kUnitsPerWord; ++i) {
-        if (position >= i) words()[word_index(position - i)].offsets[i] = u16(offset);
+        if (position >= i) reinterpret_cast<u16*>(&words()[word_index(position - i)])[i] = u16(offset);
       }
     }
   }
@@ -284,10 +294,6 @@ class Tile {
            (copy_.gather == Gather::ragged || slot.writes(runs()[0]));
   }
 
-  __device__ u32 word_of(const Slot& slot, const RunEntry& run) const {
-    return run.first_word() + slot.number - RunEntry::kWordBias;
-  }
-
   __device__ __forceinline__ void store(const Slot& slot, const RunEntry& run, const Word& word) const {
     *global<Word>(slot.dst + u64{run.granule} * copy_.granule_bytes) = word;
   }
@@ -295,7 +301,7 @@ class Tile {
   template <bool kSkewed>
   __device__ __forceinline__ Word gather(const WordEntry& entry, u32 run_offset) const {
     const auto unit = [&](u32 i) {
-      const u32 offset = run_offset + entry.offsets[i];
+      const u32 offset = entry.offset_plus(i, run_offset);
       return kSkewed ? *data<Unit>(offset) : *at<Unit>(offset);
     };
     Word word{unit(0)};
@@ -306,29 +312,27 @@ class Tile {
     return word;
   }
 
-  // Slots with nothing to write gather anyway, so that no branch keeps the runs from being in flight
-  // together.
   template <bool kRagged, bool kSkewed>
   __device__ __forceinline__ void store_words(const Slot& slot) const {
+    const WordEntry* const words_of_slot = words() + slot.number - RunEntry::kWordBias;
     WordEntry word;
-    if constexpr (!kRagged) word = words()[word_of(slot, runs()[0])];
+    if constexpr (!kRagged) word = words_of_slot[runs()[0].first_word()];
+    const u32 end = copy_.runs.table + copy_.runs.count * sizeof(RunEntry);
+    const u32 step = copy_.runs_at_once * sizeof(RunEntry);
 #pragma unroll 1
-    for (u32 first = slot.first_run; first < copy_.runs.count; first += kRunsInFlight * copy_.runs_at_once) {
-#pragma unroll
-      for (u32 i = 0; i < kRunsInFlight; ++i) {
-        const u32 number = first + i * copy_.runs_at_once;
-        const RunEntry run = runs()[i == 0 || number < copy_.runs.count ? number : first];
-        const bool writes = !kRagged || slot.writes(run);
-        if constexpr (kRagged) word = words()[writes ? word_of(slot, run) : 0];
-        const Word gathered = gather<kSkewed>(word, run.offset());
-        if (writes && (i == 0 || number < copy_.runs.count)) store(slot, run, gathered);
+    for (u32 entry = copy_.runs.table + slot.first_run * sizeof(RunEntry); entry < end; entry += step) {
+      const RunEntry run = *at<RunEntry>(entry);
+      if constexpr (kRagged) {
+        if (!slot.writes(run)) continue;
+        word = words_of_slot[run.first_word()];
       }
+      store(slot, run, gather<kSkewed>(word, run.offset()));
     }
   }
 
   // Each word in shared memory holds a unit for each of several runs: a square of them turns in registers.
   __device__ __forceinline__ void store_squares(const Slot& slot) const {
-    const WordEntry word = words()[word_of(slot, runs()[0])];
+    const WordEntry word = words()[runs()[0].first_word() + slot.number - RunEntry::kWordBias];
 #pragma unroll 1
     for (u32 first = slot.first_run * kUnitsPerWord; first < copy_.runs.count;
          first += kUnitsPerWord * copy_.runs_at_once) {
@@ -337,7 +341,7 @@ class Tile {
 #pragma unroll
       for (u32 i = 0; i < kUnitsPerWord; ++i) run[i] = runs()[first + i];
 #pragma unroll
-      for (u32 i = 0; i < kUnitsPerWord; ++i) square[i] = *data<u32>(run[0].offset() + word.offsets[i]);
+      for (u32 i = 0; i < kUnitsPerWord; ++i) square[i] = *data<u32>(word.offset_plus(i, run[0].offset()));
       transpose(square);
 #pragma unroll
       for (u32 i = 0; i < kUnitsPerWord; ++i) store(slot, run[i], square[i]);
@@ -363,7 +367,7 @@ class Tile {
     const u32 depth = threadIdx.x % kUnitsPerWord;
     if ((at_head ? corner().seam_before : corner().seam_after) || depth >= copy_.units.count) return;
     const u32 position = at_head ? depth : copy_.units.count - 1 - depth;
-    const u32 offset = words()[word_index(position)].offsets[0];
+    const u32 offset = words()[word_index(position)].offset_plus(0, 0);
 
     constexpr u32 kThreadsPerRun = 2 * kUnitsPerWord;
 #pragma unroll 1

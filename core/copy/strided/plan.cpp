@@ -13,7 +13,9 @@ constexpr uint64_t kLeastTiledBytes = 256 * kKiB;
 
 bool tiles_can_help(const Walk& walk, const Walk& units, const SourceOrder& order) {
   // Long pieces of whole vectors are read and written well as they are.
-  if (units.piece_bytes == kernels::kVectorBytes && walk.piece_bytes >= 256) return false;
+  if (units.piece_bytes == kernels::kVectorBytes && walk.piece_bytes >= 256 &&
+      (walk.piece_bytes % kernels::kSectorBytes == 0 || walk.piece_bytes >= 1024))
+    return false;
   // Where either side has a sector for every unit, the sectors take all the time.
   if (contiguous_in_destination(units).bytes < kernels::kSectorBytes) return false;
   const uint64_t closest = std::abs(units.axes[order.axes[0]].src_stride);
@@ -29,8 +31,8 @@ std::optional<KernelLaunch> try_tiles(const Walk& walk, kernels::TiledCopy& para
 
   // Smaller copies take smaller tiles, to have some for every multiprocessor. Halving is also the way out
   // when a tile's tables do not fit.
-  TileLimits limits = bytes >= 16 * kMiB ? TileLimits{512, 32 * kKiB} : TileLimits{256, 16 * kKiB};
-  for (; limits.threads >= 128; limits = {limits.threads / 2, limits.bytes / 2}) {
+  TileLimits limits{kernels::kMaxTileThreads, bytes >= 16 * kMiB ? 32U << 10 : 16U << 10};
+  for (; limits.bytes >= 8 * kKiB; limits.bytes /= 2) {
     const std::optional<TileShape> shape = choose_tile(units, order, limits);
     if (!shape) break;
     if (const auto launch = plan_tiled(units, order, limits, *shape, parameters)) return launch;

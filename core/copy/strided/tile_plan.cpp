@@ -220,8 +220,12 @@ class TilePlanner {
       for (; place > 0 && distance(axes[place - 1]) > distance(a); --place) axes[place] = axes[place - 1];
       axes[place] = a;
     }
-    if (rank >= 2 && shape_.tiles_along(walk_, axes[1]) < shape_.tiles_along(walk_, axes[0])) {
-      std::swap(axes[0], axes[1]);
+    // Of the two closest, the destination's goes first, unless that puts the other's neighbours far apart.
+    if (rank >= 2) {
+      constexpr int64_t kTilesAtOnce = 512;
+      std::sort(axes, axes + 2);
+      const int64_t first = shape_.tiles_along(walk_, axes[0]);
+      if (first > kTilesAtOnce && shape_.tiles_along(walk_, axes[1]) < first / 2) std::swap(axes[0], axes[1]);
     }
 
     out_.grid_rank = rank;
@@ -289,7 +293,7 @@ class TilePlanner {
     out_.runs.table = out_.rows.table + out_.rows.count * kEntryBytes;
     out_.units.table = out_.runs.table + out_.runs.count * kEntryBytes;
     const uint64_t entries = round_up(out_.units.count, units_per_word);
-    return static_cast<uint32_t>(out_.units.table + entries * units_per_word * sizeof(uint16_t));
+    return static_cast<uint32_t>(out_.units.table + entries * std::max(2 * units_per_word, 4U));
   }
 
   const Walk& walk_;

@@ -1,6 +1,7 @@
 #include "core/copy/strided/tile_shape.hpp"
 
 #include <bit>
+#include <cmath>
 #include <cstdlib>
 
 #include "core/support/arithmetic.hpp"
@@ -185,48 +186,69 @@ std::optional<TileShape> grow_tile(const Walk& walk, const SourceOrder& order, T
   return std::nullopt;
 }
 
-double tile_cost(const Walk& walk, const SourceOrder& order, const TileShape& shape) noexcept {
-  // What it costs to start a stretch, or a tile, in bytes that could have been copied instead.
-  constexpr double kAlignedRun = 16;
-  constexpr double kRaggedRun = 96;
-  constexpr double kAlignedRow = 16;
-  constexpr double kRaggedRow = 48;
-  constexpr double kTile = 1024;
-  constexpr double kOverlapWeight = 0.6;  // What tiles share comes from the cache the second time.
-
+// Memory and instructions are costed apart, in the bytes that a plain copy moves meanwhile. The constants are
+// a least-squares fit to the times of random permutations on an H200.
+double tile_cost(const Walk& walk, const SourceOrder& order, TileLimits limits,
+                 const TileShape& shape) noexcept {
   double repeats = 1;
   for (uint32_t a = 0; a < walk.rank; ++a) {
-    repeats *= static_cast<double>(shape.tiles_along(walk, a)) * shape.extent[a] /
+    repeats *= static_cast<double>(shape.tiles_along(walk, a) * shape.extent[a]) /
                static_cast<double>(walk.axes[a].length);
   }
+  const auto bytes = static_cast<double>(tile_bytes(walk, shape));
+  const auto unit = static_cast<double>(walk.piece_bytes);
+  const double word = std::max(unit, 4.0);
+  const TileRows tile_rows(walk, order, shape);
+  const auto rows = static_cast<double>(tile_rows.count);
 
+  // A stretch is contiguous in the destination, and is written as one or more runs.
   const uint32_t contiguous = contiguous_in_destination(walk).rank;
   uint32_t last = 0;
   while (last + 1 < contiguous && shape.extent[last] == walk.axes[last].length) ++last;
   const WalkAxis& axis = walk.axes[last];
-  const auto stride = static_cast<double>(axis.dst_stride);
-  const bool aligned = alignment_beyond(walk, last, walk.dst, &WalkAxis::dst_stride) >= kSectorBytes &&
-                       shape.extent[last] * axis.dst_stride % kSectorBytes == 0;
-  const double between_ragged_ends =
-      stride * static_cast<double>(shape.seam_axis == last ? axis.length : shape.extent[last]);
-  const double runs = kAlignedRun / (stride * shape.extent[last]) +
-                      (aligned ? 0 : (kRaggedRun - kAlignedRun) / between_ragged_ends);
+  const auto stretch = static_cast<double>(shape.extent[last] * axis.dst_stride);
+  const double run = stretch / std::ceil(stretch / longest_run(walk, limits));
+  const double runs = bytes / run;
+  const bool ragged = alignment_beyond(walk, last, walk.dst, &WalkAxis::dst_stride) < kSectorBytes ||
+                      shape.extent[last] * axis.dst_stride % kSectorBytes != 0;
+  const double between_ends =
+      shape.seam_axis == last ? static_cast<double>(axis.length * axis.dst_stride) : run;
+  const double slots =
+      std::ceil((run + (ragged ? kSectorBytes - unit : 0)) / kSectorBytes) * kSectorBytes / word;
+  const double turns = std::ceil(runs / std::max(1.0, std::floor(limits.threads / slots)));
 
-  const TileRows rows(walk, order, shape);
-  const double row_starts =
-      static_cast<double>(rows.count) * (rows.alignment >= kSectorBytes ? kAlignedRow : kRaggedRow);
-  const double starts = runs + (row_starts + kTile) / static_cast<double>(tile_bytes(walk, shape));
-  return (1 + kOverlapWeight * (repeats - 1)) * (1 + starts);
+  constexpr double kStretch = 8.5;
+  constexpr double kRaggedEnd = 46;
+  constexpr double kAlignedRow = 9;
+  constexpr double kRaggedRow = 14;
+  constexpr double kRepeat = 0.03;  // What tiles share comes from the cache the second time.
+  const double memory = 1 + kRepeat * (repeats - 1) + kStretch / stretch +
+                        (ragged ? kRaggedEnd / between_ends : 0) +
+                        (tile_rows.alignment < kSectorBytes ? kRaggedRow : kAlignedRow) * rows / bytes;
+
+  constexpr double kWord = 0.3;
+  constexpr double kRaggedWord = 1.0;
+  constexpr double kUnit = 0.4;
+  constexpr double kTableEntry = 6;
+  constexpr double kTurn = 60;
+  constexpr double kTile = 4000;
+  const double per_word = kWord + (ragged ? kRaggedWord : 0) + kUnit * word / unit;
+  const double instructions =
+      repeats * (runs * slots * per_word + kTableEntry * (rows + runs + run / unit) + kTurn * turns + kTile) /
+      bytes;
+
+  // The two overlap, but not perfectly.
+  return std::sqrt(std::hypot(memory * memory, instructions * instructions));
 }
 
 std::optional<TileShape> choose_tile(const Walk& walk, const SourceOrder& order, TileLimits limits) noexcept {
   std::optional<TileShape> best;
   double best_cost = 0;
-  for (const uint32_t run_bytes : {128, 256, 384, 512, 768, 1024, 2048}) {
+  for (const uint32_t run_bytes : {128, 192, 256, 384, 512, 768, 1024, 2048}) {
     for (const bool with_seam : {false, true}) {
       const std::optional<TileShape> shape = grow_tile(walk, order, limits, run_bytes, with_seam);
       if (!shape) continue;
-      const double cost = tile_cost(walk, order, *shape);
+      const double cost = tile_cost(walk, order, limits, *shape);
       if (!best || cost < best_cost) {
         best = shape;
         best_cost = cost;

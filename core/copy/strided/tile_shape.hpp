@@ -65,7 +65,8 @@ std::optional<TileShape> grow_tile(const Walk& walk, const SourceOrder& order, T
                                    uint32_t run_bytes, bool with_seam) noexcept;
 
 // The time that the copy is expected to take with this tile, where 1 stands for a plain copy.
-double tile_cost(const Walk& walk, const SourceOrder& order, const TileShape& shape) noexcept;
+double tile_cost(const Walk& walk, const SourceOrder& order, TileLimits limits,
+                 const TileShape& shape) noexcept;
 
 std::optional<TileShape> choose_tile(const Walk& walk, const SourceOrder& order, TileLimits limits) noexcept;
 
