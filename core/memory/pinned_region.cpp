@@ -47,7 +47,9 @@ void touch_pages(std::byte* data, uint64_t size) {
 PinnedRegion::PinnedRegion(std::shared_ptr<Device> device, uint64_t size, uint32_t flags)
     : device_(std::move(device)), size_(size) {
   const CurrentContext current(*device_);
-  if (size >= kHugePage && (flags & kWriteCombined) == 0 && pin_huge_pages(flags)) return;
+  // The driver carves small allocations out of shared ones, and then tells other libraries the wrong flags.
+  const bool better_mapped = size >= kHugePage || (flags & kPortable) != 0;
+  if (better_mapped && (flags & kWriteCombined) == 0 && pin_huge_pages(flags)) return;
   void* data = nullptr;
   device_->check(device_->driver().cuMemHostAlloc(&data, size, flags), text("pinning ", ByteCount{size}));
   data_ = static_cast<std::byte*>(data);

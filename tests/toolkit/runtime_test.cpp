@@ -57,8 +57,11 @@ TEST_F(RuntimeTest, ReadsBackTheFlagsOfOurPinnedMemory) {
       const Pinned block = rig->pin(size, flags);
       unsigned seen = 0;
       ASSERT_CUDA(cudaHostGetFlags(&seen, block.as<char>() + size - 1));
-      // With unified addressing, the driver calls all pinned memory mapped.
-      EXPECT_EQ(seen | cudaHostAllocMapped, flags | cudaHostAllocMapped) << size << " bytes";
+      // With unified addressing the driver calls all pinned memory mapped. Only it can make write-combined
+      // memory, and of a small piece of that it forgets whether it is portable.
+      const bool forgotten = size == kKiB && (flags & cudaHostAllocWriteCombined) != 0;
+      const unsigned unknown = cudaHostAllocMapped | (forgotten ? cudaHostAllocPortable : 0);
+      EXPECT_EQ(seen | unknown, flags | unknown) << size << " bytes";
       EXPECT_EQ(type_of(block.data), cudaMemoryTypeHost);
     }
   }
