@@ -1,0 +1,57 @@
+#include "tests/abuse/calls/api_call.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <stdexcept>
+#include <utility>
+
+namespace gpucore::test {
+namespace {
+
+template <class T>
+T unpack(uint64_t word) {
+  static_assert(sizeof(T) <= sizeof word);
+  T value;
+  std::memcpy(&value, &word, sizeof value);
+  return value;
+}
+
+template <class... Types>
+gpucore_error* invoke(gpucore_error* (*function)(Types...), [[maybe_unused]] const uint64_t* arguments) {
+  return [&]<size_t... kIndex>(std::index_sequence<kIndex...>) {
+    return function(unpack<Types>(arguments[kIndex])...);
+  }
+  (std::index_sequence_for<Types...>());
+}
+
+std::vector<Parameter> parse_parameters(std::string_view list) {
+  std::vector<Parameter> parameters;
+  while (!list.empty() && list != "void") {
+    const std::string_view declaration = list.substr(0, list.find(", "));
+    const size_t space = declaration.rfind(' ');
+    parameters.push_back(
+        {std::string(declaration.substr(0, space)), std::string(declaration.substr(space + 1))});
+    list.remove_prefix(std::min(list.size(), declaration.size() + 2));
+  }
+  return parameters;
+}
+
+}  // namespace
+
+const std::vector<ApiCall>& api_calls() {
+  static const std::vector<ApiCall> calls{
+#define API_CALL(name, list) \
+  {#name, parse_parameters(list), [](const uint64_t* words) { return invoke(name, words); }},
+#include "api_calls.inc"
+  };
+  return calls;
+}
+
+const ApiCall& api_call(std::string_view name) {
+  for (const ApiCall& call : api_calls()) {
+    if (call.name == name) return call;
+  }
+  throw std::runtime_error("the headers do not declare " + std::string(name));
+}
+
+}  // namespace gpucore::test

@@ -1,0 +1,359 @@
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <stdexcept>
+
+#include "tests/abuse/calls/props.hpp"
+#include "tests/abuse/calls/stage.hpp"
+
+namespace gpucore::test {
+namespace {
+
+using enum Verdict;
+
+constexpr size_t kListLength = 8;  // Of every list that is passed; no believable count exceeds it.
+constexpr uint64_t kHuge = uint64_t{1} << 62;
+
+Choice plain(std::string label, Verdict verdict, uint64_t word) {
+  return {std::move(label), verdict, [word] { return word; }};
+}
+
+bool is_one_of(std::string_view name, std::initializer_list<std::string_view> names) {
+  return std::find(names.begin(), names.end(), name) != names.end();
+}
+
+// The last `size` bytes before a page that cannot be touched. Each parameter has its own.
+char* before_guard_page(size_t parameter, size_t size) {
+  constexpr size_t kSpan = 128 * 1024;
+  static std::map<size_t, char*> guards;
+  char*& guard = guards[parameter];
+  if (guard == nullptr) {
+    guard =
+        static_cast<char*>(mmap(nullptr, kSpan, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)) +
+        kSpan / 2;
+    mprotect(guard, kSpan / 2, PROT_NONE);
+  }
+  return guard - size;
+}
+
+template <class T>
+std::string bytes_of(T value) {
+  value.struct_size = sizeof value;
+  return {reinterpret_cast<const char*>(&value), sizeof value};
+}
+
+// A good value of each struct that starts with its size.
+const std::map<std::string, std::string>& growing_structs() {
+#define ZEROED(name) \
+  { "gpucore_" #name, bytes_of(gpucore_##name{}) }
+  static const std::map<std::string, std::string> structs{
+      ZEROED(adopt_options),
+      ZEROED(allocate_options),
+      ZEROED(buffer_info),
+      ZEROED(cache_info),
+      ZEROED(compile_options),
+      ZEROED(compiler_stats),
+      ZEROED(context_info),
+      ZEROED(cpu_stats),
+      ZEROED(device_info),
+      ZEROED(energy),
+      ZEROED(kernel_info),
+      ZEROED(partition_info),
+      ZEROED(pointer_info),
+      ZEROED(pool_options),
+      ZEROED(pool_stats),
+      ZEROED(program_info),
+      ZEROED(stream_info),
+      ZEROED(stream_options),
+      ZEROED(toolchain_info),
+      ZEROED(trial_info),
+      ZEROED(tune_job),
+      ZEROED(tuned),
+      ZEROED(tuning_info),
+      {"gpucore_compiler_options", bytes_of(kMemoryOnlyCompiler)},
+      {"gpucore_launch_config", bytes_of(kOneThread)},
+      {"gpucore_tune_options", bytes_of(kQuickTuning)},
+      {"gpucore_wait_options", bytes_of(kStageWait)}};
+#undef ZEROED
+  return structs;
+}
+
+// "gpucore_array" for "const gpucore_array*".
+std::string pointee_of(const std::string& type) {
+  const size_t start = type.starts_with("const ") ? 6 : 0;
+  return type.substr(start, type.size() - 1 - start);
+}
+
+}  // namespace
+
+template <class T>
+Choice Stage::lent(const char* label, Verdict verdict, const std::vector<T>& elements) {
+  return {label, verdict, [this, elements] { return lend(elements.data(), elements.size() * sizeof(T)); }};
+}
+
+std::vector<Choice> Stage::choices(const ApiCall& call, size_t index) {
+  const auto& [type, name] = call.parameters[index];
+  if (type.ends_with('*')) return pointer_choices(call, index);
+  if (type.starts_with("gpucore_") && handles_.contains(type.substr(8)))
+    return handle_choices(type.substr(8), name);
+  if (is_one_of(type, {"int32_t", "uint32_t", "int64_t", "uint64_t", "gpucore_device"})) {
+    return number_choices(call, call.parameters[index]);
+  }
+  if (type == "gpucore_type") {
+    const auto element = [](uint64_t kind, uint64_t size) { return kind | size << 32; };
+    return {plain("uint32", succeeds, element(GPUCORE_KIND_UINT, 4)),
+            plain("int8", either, element(GPUCORE_KIND_INT, 1)),
+            plain("no size", fails, element(GPUCORE_KIND_INT, 0)), plain("no kind", fails, element(999, 4)),
+            plain("huge struct", either, element(GPUCORE_KIND_STRUCT, UINT32_MAX))};
+  }
+  if (type == "gpucore_stream_callback") {
+    return {plain("callback", succeeds, word_of(+[](void*, const gpucore_error*) {})),
+            plain("null", fails, 0)};
+  }
+  if (type == "gpucore_release_callback")
+    return {plain("callback", succeeds, word_of(+[](void*) {})), plain("null", either, 0)};
+  if (type == "gpucore_tune_callback") return {plain("null", succeeds, 0)};
+  throw std::runtime_error("teach the stage the type " + type + ", which " + call.name + " takes");
+}
+
+std::vector<Choice> Stage::handle_choices(const std::string& type, const std::string& name) {
+  const uint64_t own = name == "peer" ? peer_.id : handles_.at(type);
+  std::vector<Choice> all{
+      plain("live", succeeds, own),
+      plain("null", bad_handle, 0),
+      plain("stale", bad_handle, stale_),
+      plain("of another type", bad_handle, handles_.at(type == "pool" ? "stream" : "pool")),
+      plain("with a flipped bit", bad_handle, own ^ uint64_t{1} << 45),
+      plain("random", bad_handle, 0x9E3779B97F4A7C15),
+      plain("all ones", bad_handle, UINT64_MAX)};
+  // Whatever earlier calls have made.
+  for (const gpucore_live_handle& other : live_handles()) {
+    const bool foreign = other.id == foreign_stream_.id || other.id == foreign_buffer_.id;
+    if (std::string_view(other.type).starts_with(type) && other.id != own && !foreign) {
+      all.insert(all.end(), 3, plain("another", either, other.id));
+    }
+  }
+  return all;
+}
+
+std::vector<Choice> Stage::number_choices(const ApiCall& call, const Parameter& parameter) {
+  const auto& [type, name] = parameter;
+  if (name == "native" || name == "consumer") {
+    return {plain("a stream", succeeds, foreign_native_), plain("stream 0", succeeds, 0),
+            plain("per thread", succeeds, 2), plain("no stream", fails, 0x1234),
+            plain("all ones", either, UINT64_MAX)};
+  }
+  if (name == "flags" && call.name.ends_with("dlpack"))
+    return {plain("none", succeeds, 0), plain("unknown", fails, 1U << 31)};
+
+  const std::map<std::string_view, uint64_t> good{
+      {"address", foreign_address_},
+      {"arg_count", 2},
+      {"attribute", 10},
+      {"block", 32},
+      {"block_threads", 32},
+      {"capacity", 1},
+      {"count", call.name == "gpucore_array_transpose" ? 2 : 1},
+      {"pattern_size", 4},
+      {"rank", 2},
+      {"size", call.name == "gpucore_module_load" ? std::strlen(host_memory().image) : 64},
+      {"step", 1}};
+  const auto found = good.find(name);
+  std::vector<Choice> all{plain("good", succeeds, found == good.end() ? 0 : found->second)};
+
+  std::vector<uint64_t> numbers{0, 1, 2, 3, kListLength};
+  if (!name.ends_with("count") && name != "rank") numbers.insert(numbers.end(), {16, 4095, 4096, 100'000});
+  if (type.ends_with("64_t")) {
+    numbers.insert(numbers.end(), {kHuge, INT64_MAX, 2 * kHuge, UINT64_MAX - 255, UINT64_MAX});
+  } else {
+    numbers.insert(numbers.end(), {INT32_MAX, 1U << 31, UINT32_MAX});
+  }
+  for (const uint64_t number : numbers) {
+    all.push_back(plain(std::to_string(number), name == "flags" && number > 255 ? fails : either, number));
+  }
+  return all;
+}
+
+std::vector<Choice> Stage::string_choices(const ApiCall& call, const std::string& name) {
+  const auto text = [&](const char* label, Verdict verdict, const std::string& content) {
+    return lent(label, verdict, std::vector(content.c_str(), content.c_str() + content.size() + 1));
+  };
+  const std::string endless(100'000, 'x');
+  if (name == "path" || name == "dir") {
+    return {text("good", succeeds, name == "dir" ? folder_ : folder_ + "/file"), plain("null", fails, 0),
+            text("in no folder", either, folder_ + "/no/file"),
+            text("endless", either, folder_ + "/" + endless)};
+  }
+  if (name == "source")
+    return {text("good", succeeds, kStageSource), plain("null", fails, 0), text("empty", either, "")};
+
+  const std::map<std::string_view, const char*> names{{"gpucore_device_find", "cpu:1"},
+                                                      {"gpucore_device_find_attribute", "warp_size"},
+                                                      {"gpucore_module_get_kernel", "put"},
+                                                      {"gpucore_module_get_variable", "variable"},
+                                                      {"gpucore_setting_set", "GPUCORE_CPU_LAZY"}};
+  const bool is_value = name == "value";
+  const char* good = is_value ? "1" : name == "architecture" ? "compute_80" : names.at(call.name);
+  return {text("good", succeeds, good), plain("null", is_value ? succeeds : fails, 0),
+          text("empty", is_value ? either : fails, ""), text("not UTF-8", fails, "\xFF%s%n"),
+          text("endless", fails, endless)};
+}
+
+std::vector<Choice> Stage::memory_choices(const ApiCall& call, const std::string& name) {
+  HostMemory& host = host_memory();
+  if (name == "user_data") return {plain("null", succeeds, 0)};
+  if (name == "tensor") return {plain("good", succeeds, word_of(host.tensor)), plain("null", fails, 0)};
+  if (name == "image") return {plain("good", succeeds, word_of(host.image)), plain("null", fails, 0)};
+  std::vector<Choice> all{plain("registered", succeeds, word_of(host.registered)),
+                          plain("ordinary", either, word_of(host.ordinary)),
+                          plain("odd", either, word_of(host.registered + 1)), plain("null", fails, 0)};
+  if (call.name == "gpucore_registration_create") std::swap(all[0].make, all[1].make);
+  return all;
+}
+
+std::vector<Choice> Stage::array_choices(const std::string& name) {
+  const auto changed = [&](const char* label, Verdict verdict, auto change) {
+    gpucore_array array = matrix_;
+    if (name.starts_with("source")) array.offset = 1024;
+    change(array);
+    return lent(label, verdict, std::vector{array});
+  };
+  using Array = gpucore_array;
+  return {changed("good", succeeds, [](Array&) {}),
+          plain("null", fails, 0),
+          changed("the view", either, [&](Array& array) { array = view_; }),
+          changed("transposed", either, [](Array& array) { std::swap(array.strides[0], array.strides[1]); }),
+          changed("registered", either,
+                  [](Array& array) { array.buffer = {}, array.host = host_memory().registered; }),
+          changed("ordinary", either,
+                  [](Array& array) { array.buffer = {}, array.host = host_memory().ordinary; }),
+          changed("nowhere", fails, [](Array& array) { array.buffer = {}; }),
+          changed("stale", bad_handle, [&](Array& array) { array.buffer = {stale_}; }),
+          changed("of huge rank", fails, [](Array& array) { array.rank = UINT32_MAX; }),
+          changed("of negative length", fails, [](Array& array) { array.shape[1] = -1; }),
+          changed("of huge length", fails, [](Array& array) { array.shape[0] = array.shape[1] = INT64_MAX; }),
+          changed("of huge stride", fails, [](Array& array) { array.strides[0] = INT64_MAX; }),
+          changed("of least stride", fails, [](Array& array) { array.strides[1] = INT64_MIN; }),
+          changed("before its buffer", fails, [](Array& array) { array.offset = -1; }),
+          changed("at a huge offset", fails, [](Array& array) { array.offset = INT64_MAX; }),
+          changed("of empty elements", fails, [](Array& array) { array.type.size = 0; })};
+}
+
+std::vector<Choice> Stage::argument_choices() {
+  const gpucore_arg out = gpucore_arg_buffer(handle<gpucore_buffer>("buffer"));
+  const gpucore_arg one = gpucore_arg_int(1);
+  const auto pair = [&](const char* label, Verdict verdict, gpucore_arg first, gpucore_arg second) {
+    std::vector args(kListLength, second);
+    args[0] = first;
+    return lent(label, verdict, args);
+  };
+  const gpucore_type int32 = gpucore_type_of(GPUCORE_KIND_INT, 4);
+  return {
+      pair("good", succeeds, out, one),
+      plain("null", fails, 0),
+      pair("the view", either, gpucore_arg_array(&view_), one),
+      pair("a wild address", either, gpucore_arg_address(0x1230), one),
+      pair("swapped", fails, one, out),
+      pair("of no kind", fails, {UINT32_MAX}, one),
+      pair("a stale buffer", bad_handle, gpucore_arg_buffer({stale_}), one),
+      pair("a huge offset", fails, gpucore_arg_typed_buffer({out.value}, UINT64_MAX - 3, int32), one),
+      pair("a null array", fails, gpucore_arg_array(nullptr), one),
+      pair("a huge value", fails, out, gpucore_arg_bytes(nullptr, UINT32_MAX)),
+      pair("an empty value", fails, out, gpucore_arg_value(nullptr, gpucore_type_of(GPUCORE_KIND_INT, 0))),
+      pair("a wide number", fails, out, gpucore_arg_value(nullptr, gpucore_type_of(GPUCORE_KIND_INT, 64)))};
+}
+
+// A struct as programs built against other versions would pass it, with nothing readable beyond its own size.
+std::vector<Choice> Stage::struct_choices(const std::string& type, size_t index) {
+  const std::string name = pointee_of(type);
+  const bool is_result = !type.starts_with("const ");
+  std::string good = growing_structs().at(name);
+  if (name == "gpucore_tune_job") {
+    static gpucore_arg args[2];
+    args[0] = gpucore_arg_buffer(handle<gpucore_buffer>("buffer"));
+    args[1] = gpucore_arg_int(1);
+    good = bytes_of(tuning_job(args));
+  }
+  const auto sized = [&](const std::string& label, Verdict verdict, size_t claimed, char tail = 0) {
+    return Choice{label, verdict, [=] {
+                    std::string bytes = good;
+                    bytes.resize(std::max<size_t>(claimed, 4), tail);
+                    const auto struct_size = static_cast<uint32_t>(claimed);
+                    std::memcpy(bytes.data(), &struct_size, sizeof struct_size);
+                    char* place = before_guard_page(index, (bytes.size() + 7) / 8 * 8);
+                    return word_of(std::memcpy(place, bytes.data(), bytes.size()));
+                  }};
+  };
+  const bool has_defaults = name.ends_with("_options");
+  std::vector<Choice> all{sized("good", succeeds, good.size()),
+                          plain("null", has_defaults ? succeeds : fails, 0)};
+  // This call sets the whole struct, its size included.
+  if (name == "gpucore_launch_config" && is_result) return all;
+  if (is_result)
+    all[0].make = [this, size = good.size()] { return result_space(size, static_cast<uint32_t>(size)); };
+  all.push_back(sized("of size 0", fails, 0));
+  all.push_back(sized("longer", succeeds, good.size() + 64));
+  all.push_back(sized("longer, and using what is new", is_result ? succeeds : fails, good.size() + 64, 1));
+  for (size_t size = 8; size < good.size(); size += size < 64 ? 8 : size / 16 * 8) {
+    all.push_back(
+        sized("cut to " + std::to_string(size), has_defaults || is_result ? succeeds : either, size));
+  }
+  return all;
+}
+
+std::vector<Choice> Stage::pointer_choices(const ApiCall& call, size_t index) {
+  const auto& [type, name] = call.parameters[index];
+  if (growing_structs().contains(pointee_of(type))) return struct_choices(type, index);
+  if (type == "const char*") return string_choices(call, name);
+  if (type == "const void*" || type == "void*") return memory_choices(call, name);
+  if (type == "const gpucore_arg*") return argument_choices();
+  if (type == "const gpucore_array*") return array_choices(name);
+  if (type == "gpucore_array*")
+    return {plain("the view", succeeds, word_of(&view_)), plain("null", fails, 0)};
+  if (type == "const gpucore_array* const*") {
+    std::vector<Choice> all = array_choices(name);
+    for (Choice& choice : all) {
+      choice.make = [this, one = choice.make] {
+        return lend(std::vector(kListLength, one()).data(), kListLength * 8);
+      };
+    }
+    all.push_back(plain("no list", fails, 0));
+    return all;
+  }
+  if (type == "const int64_t*") {
+    const auto lengths = [&](const char* label, Verdict verdict, int64_t each) {
+      return lent(label, verdict, std::vector(kListLength, each));
+    };
+    return {lengths("good", succeeds, 4),     plain("null", fails, 0),
+            lengths("ones", either, 1),       lengths("zeros", either, 0),
+            lengths("negative", fails, -1),   lengths("least", fails, INT64_MIN),
+            lengths("huge", fails, INT64_MAX)};
+  }
+  if (type == "const uint32_t*") {
+    return {lent("good", succeeds, std::vector<uint32_t>{1, 0, 2, 3, 4, 5, 6, 7}), plain("null", succeeds, 0),
+            lent("repeated", fails, std::vector(kListLength, 0U)),
+            lent("huge", fails, std::vector(kListLength, UINT32_MAX))};
+  }
+  if (type == "const gpucore_partition_request*") {
+    const auto requests = [&](const char* label, Verdict verdict, gpucore_partition_request each) {
+      return lent(label, verdict, std::vector(kListLength, each));
+    };
+    return {requests("good", succeeds, kEightSms), plain("null", fails, 0),
+            requests("the rest", succeeds, {GPUCORE_PARTITION_REST}),
+            requests("infinite", fails, {GPUCORE_PARTITION_SMS, INFINITY}),
+            requests("of no kind", fails, {-1, 8})};
+  }
+  if (type.starts_with("const ") && !type.ends_with("**")) {
+    throw std::runtime_error("teach the stage the type " + type + ", which " + call.name + " takes");
+  }
+  // A result. A few may be left out.
+  const bool optional = is_one_of(
+      call.name, {"gpucore_array_init", "gpucore_stream_end_capture", "gpucore_program_describe_kernel"});
+  const size_t size = type == "gpucore_live_handle*" ? 64 * 1024 : name == "partitions" ? kListLength * 8 : 8;
+  return {{"good", succeeds, [this, size] { return result_space(size); }},
+          plain("null", optional ? either : fails, 0)};
+}
+
+}  // namespace gpucore::test

@@ -1,0 +1,207 @@
+#include "tests/abuse/calls/stage.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <stdexcept>
+
+#include "tests/abuse/calls/props.hpp"
+
+namespace gpucore::test {
+namespace {
+
+void require(gpucore_error* error) {
+  if (error == nullptr) return;
+  const std::string message = gpucore_error_message(error);
+  gpucore_error_release(error);
+  throw std::runtime_error("on the stage: " + message);
+}
+
+bool worked(gpucore_error* error) {
+  gpucore_error_release(error);
+  return error == nullptr;
+}
+
+void release(const gpucore_live_handle& handle) {
+  const std::string type = handle.type;
+  const uint64_t arguments[] = {handle.id, 0, 0};
+  const char* verb = type == "registration" ? "_release_async" : "_release";
+  require(api_call("gpucore_" + type.substr(0, type.find(' ')) + verb).invoke(arguments));
+}
+
+// A DLManagedTensorVersioned, as far as it matters here.
+struct Tensor {
+  uint64_t version;
+  void* owner;
+  void (*deleter)(void*);
+  char rest[56];
+};
+
+void delete_tensor(void* tensor) { static_cast<Tensor*>(tensor)->deleter(tensor); }
+
+}  // namespace
+
+std::vector<gpucore_live_handle> live_handles() {
+  uint64_t count = 0;
+  require(gpucore_handles_list(nullptr, 0, &count));
+  std::vector<gpucore_live_handle> handles(count);
+  require(gpucore_handles_list(handles.data(), handles.size(), &count));
+  return handles;
+}
+
+Stage::Stage() {
+  require(gpucore_shutdown(&kStageWait));
+  for (const auto& [name, value] : kStageSettings) require(gpucore_setting_set(name, value));
+  const char* temporary = std::getenv("TMPDIR");
+  folder_ = std::string(temporary != nullptr ? temporary : "/tmp") + "/gpucore-stage-XXXXXX";
+  if (mkdtemp(folder_.data()) == nullptr) throw std::runtime_error("cannot make " + folder_);
+
+  const auto make = [&]<class Handle>(const char* type, Handle made, auto call) {
+    require(call(&made));
+    handles_[type] = made.id;
+    return made;
+  };
+  const auto context =
+      make("context", gpucore_context{}, [&](auto* out) { return gpucore_context_open(0, out); });
+  const auto stream = make("stream", gpucore_stream{},
+                           [&](auto* out) { return gpucore_stream_create(context, nullptr, out); });
+  const auto buffer = make("buffer", gpucore_buffer{}, [&](auto* out) {
+    return gpucore_stream_allocate(stream, kBufferBytes, nullptr, out);
+  });
+  make("event", gpucore_event{},
+       [&](auto* out) { return gpucore_stream_record(stream, GPUCORE_EVENT_TIMING, out); });
+  make("pool", gpucore_pool{}, [&](auto* out) { return gpucore_pool_create(context, nullptr, out); });
+  void* pinned = nullptr;
+  make("pinned", gpucore_pinned{},
+       [&](auto* out) { return gpucore_pinned_allocate(context, 64, 0, nullptr, out, &pinned); });
+  make("registration", gpucore_registration{}, [&](auto* out) {
+    return gpucore_registration_create(context, host_memory().registered, kHostBytes, GPUCORE_MEMORY_MAPPED,
+                                       out);
+  });
+  make("compiler", gpucore_compiler{},
+       [&](auto* out) { return gpucore_compiler_create(&kMemoryOnlyCompiler, out); });
+  const auto module = make("module", gpucore_module{}, [&](auto* out) {
+    return gpucore_module_compile(context, kStageSource, nullptr, out);
+  });
+  make("program", gpucore_program{}, [&](auto* out) { return gpucore_module_get_program(module, out); });
+  const auto kernel = make("kernel", gpucore_kernel{},
+                           [&](auto* out) { return gpucore_module_get_kernel(module, "put", out); });
+  make("partition", gpucore_partition{},
+       [&](auto* out) { return gpucore_partition_create(context, &kEightSms, 1, out); });
+
+  const gpucore_arg args[] = {gpucore_arg_buffer(buffer), gpucore_arg_int(1)};
+  require(gpucore_stream_begin_capture(stream));
+  require(gpucore_stream_launch(stream, kernel, &kOneThread, args, 2));
+  make("graph", gpucore_graph{}, [&](auto* out) { return gpucore_stream_end_capture(stream, out); });
+  const gpucore_tune_job job = tuning_job(args);
+  make("tuning", gpucore_tuning{},
+       [&](auto* out) { return gpucore_tuning_create(context, &job, &kQuickTuning, nullptr, out); });
+  handles_["meter"] = 0;
+
+  const int64_t shape[] = {4, 4};
+  require(gpucore_array_init(&matrix_, gpucore_type_of(GPUCORE_KIND_INT, 4), shape, 2, nullptr));
+  require(gpucore_context_open(1, &peer_));
+  require(gpucore_stream_create(context, nullptr, &foreign_stream_));
+  require(gpucore_stream_get_native(foreign_stream_, &foreign_native_));
+  require(gpucore_stream_allocate(foreign_stream_, kHostBytes, nullptr, &foreign_buffer_));
+  gpucore_buffer_info foreign{sizeof foreign};
+  require(gpucore_buffer_get_info(foreign_buffer_, &foreign));
+  foreign_address_ = foreign.address;
+  matrix_.buffer = foreign_buffer_;
+  require(gpucore_array_to_dlpack(&matrix_, foreign_native_, 0, &foreign_tensor_));
+  matrix_.buffer = buffer;
+  view_ = matrix_;
+  // Importers get a copy with no deleter, which they can consume any number of times.
+  static_assert(sizeof(Tensor) == sizeof host_memory().tensor);
+  Tensor copy = *static_cast<Tensor*>(foreign_tensor_);
+  copy.deleter = nullptr;
+  std::memcpy(host_memory().tensor, &copy, sizeof copy);
+
+  gpucore_event released{};
+  require(gpucore_stream_record(stream, 0, &released));
+  require(gpucore_event_release(released));
+  stale_ = released.id;
+}
+
+Stage::~Stage() {
+  while (worked(gpucore_thread_pop_device())) {
+  }
+  // What was adopted goes, with its work, before what it was adopted from.
+  for (const gpucore_live_handle& each : live_handles()) {
+    if (each.id != foreign_stream_.id && each.id != foreign_buffer_.id) release(each);
+  }
+  require(gpucore_shutdown(&kStageWait));
+  delete_tensor(foreign_tensor_);
+  for (const gpucore_live_handle& each : live_handles()) release(each);
+  require(gpucore_shutdown(&kStageWait));
+  for (const auto& [name, value] : kStageSettings) require(gpucore_setting_set(name, nullptr));
+  unlink((folder_ + "/file").c_str());
+  rmdir(folder_.c_str());
+}
+
+void Stage::prepare_for(const ApiCall& call) {
+  const std::string file = folder_ + "/file";
+  const auto tuning = handle<gpucore_tuning>("tuning");
+  if (call.name == "gpucore_stream_end_capture") {
+    require(gpucore_stream_begin_capture(handle<gpucore_stream>("stream")));
+  } else if (call.name == "gpucore_thread_pop_device") {
+    require(gpucore_thread_push_device(0));
+  } else if (call.name == "gpucore_module_load_file") {
+    require(gpucore_program_save(handle<gpucore_program>("program"), file.c_str()));
+  } else if (call.name.ends_with("_compile_file")) {
+    std::FILE* source = std::fopen(file.c_str(), "w");
+    std::fputs(kStageSource, source);
+    std::fclose(source);
+  } else if (call.name.starts_with("gpucore_tuning_") && call.name != "gpucore_tuning_run") {
+    require(gpucore_tuning_run(tuning, nullptr, nullptr, &kStageWait));
+    if (call.name == "gpucore_tuning_load")
+      require(gpucore_tuning_save(tuning, file.c_str(), GPUCORE_RESULTS_GPUCORE));
+  }
+}
+
+uint64_t Stage::lend(const void* data, size_t size) {
+  const auto* bytes = static_cast<const char*>(data);
+  return word_of(lent_.emplace_back(bytes, bytes + size).data());
+}
+
+uint64_t Stage::result_space(size_t size, uint32_t struct_size) {
+  std::vector<char> space(size, 0x5A);
+  if (struct_size != 0) std::memcpy(space.data(), &struct_size, sizeof struct_size);
+  return word_of(results_.emplace_back(space, space).first.data());
+}
+
+Outcome Stage::perform(const ApiCall& call, const std::vector<Choice>& arguments) {
+  std::vector<uint64_t> words;
+  for (const Choice& choice : arguments) words.push_back(choice.make());
+  gpucore_error* error = call.invoke(words.data());
+  Outcome outcome{gpucore_error_kind(error), gpucore_error_message(error)};
+  gpucore_error_release(error);
+  outcome.wrote_results = std::any_of(results_.begin(), results_.end(),
+                                      [](const auto& each) { return each.first != each.second; });
+  if (call.name == "gpucore_array_to_dlpack" && outcome.kind == 0)
+    delete_tensor(*reinterpret_cast<void**>(words.back()));
+  lent_.clear();
+  results_.clear();
+  return outcome;
+}
+
+uint64_t driver_objects() {
+  require(gpucore_shutdown(&kStageWait));
+  gpucore_cpu_stats stats{sizeof stats};
+  require(gpucore_cpu_get_stats(&stats));
+  return stats.live_objects;
+}
+
+void require_no_leak(uint64_t driver_objects_before) {
+  if (!live_handles().empty())
+    throw std::runtime_error(std::string("leaked a handle: ") + live_handles()[0].type);
+  if (const uint64_t after = driver_objects(); after != driver_objects_before) {
+    throw std::runtime_error("leaked " + std::to_string(after - driver_objects_before) +
+                             " of the driver's objects");
+  }
+}
+
+}  // namespace gpucore::test
