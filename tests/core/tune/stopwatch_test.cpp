@@ -24,7 +24,7 @@ class StopwatchTest : public testing::Test {
   const std::shared_ptr<Kernel> kernel_ = idle_kernel();
   Arguments arguments_{*kernel_, 0};
   TimingSettings settings_{.timing_seconds = 0.01, .energy_seconds = 0.3};
-  const Wait wait_;
+  const Wait wait_{};
   std::string steps_;
   Stopwatch stopwatch_{*stream_,
                        [this] {
