@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"math"
 	"reflect"
+	"slices"
 	"sync"
 	"unsafe"
 )
@@ -123,15 +124,15 @@ func packByReflection(packed *C.gpucore_go_arg, extra *payload, arg any) (*paylo
 // A payload holds the arguments that are too large for a gpucore_go_arg. It is nil while there are none.
 type payload struct{ words []uint64 }
 
-var payloads = sync.Pool{New: func() any { return new(payload) }}
+var payloads = sync.Pool{New: func() any { return &payload{make([]uint64, 0, 512)} }}
 
 // add appends an argument's bytes, and notes in packed where they are.
 func (p *payload) add(packed *C.gpucore_go_arg, bytes []byte) *payload {
 	if p == nil {
 		p = payloads.Get().(*payload)
 	}
-	start := len(p.words)
-	p.words = append(p.words, make([]uint64, (len(bytes)+7)/8)...)
+	start, count := len(p.words), (len(bytes)+7)/8
+	p.words = slices.Grow(p.words, count)[:start+count]
 	copy(unsafe.Slice((*byte)(unsafe.Pointer(&p.words[start])), len(bytes)), bytes)
 	packed.value = C.uint64_t(8 * start)
 	return p

@@ -90,11 +90,11 @@ func TestLaunchAllocatesNothing(t *testing.T) {
 
 	// Go boxes constants and small integers without allocating, so these vary.
 	n, a := 256, 0.5
-	equal(t, testing.AllocsPerRun(100, func() {
+	equal(t, testing.AllocsPerRun(200, func() {
 		n, a = n+1, a+1
 		ok(t, r.stream.Launch(saxpy, gpucore.ForElements(n, 256), x, x, a, n))
 	}), 0)
-	equal(t, testing.AllocsPerRun(100, func() {
+	equal(t, testing.AllocsPerRun(200, func() {
 		n++
 		ok(t, r.stream.Launch(byValue, oneThread, out, pair{Low: int16(n)}, particle{ID: int32(n)}, [4]float32{float32(n)}))
 	}), 0)

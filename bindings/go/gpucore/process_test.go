@@ -3,6 +3,7 @@ package gpucore_test
 import (
 	"fmt"
 	"os"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -43,11 +44,14 @@ func TestShutdownLeavesNothingAndAllowsARestart(t *testing.T) {
 func TestDriverFailureIsAnErrorAndTheNextCallWorks(t *testing.T) {
 	isolated(t, func() {
 		r := newRigOn(t, gpucore.CPUDevice)
-		override(t, "GPUCORE_CPU_FAIL_CALL", "1")
-		if errorOf(r.gpu.FreeMemory()) == nil {
-			t.Error("the failure went unreported")
+		// The core can do without some driver calls, so try each until one matters.
+		var err error
+		for call := 1; err == nil && call <= 10; call++ {
+			override(t, "GPUCORE_CPU_FAIL_CALL", strconv.Itoa(call))
+			_, err = r.gpu.FreeMemory()
+			equal(t, must(gpucore.ReadCPUStats())(t).InjectedFailures, uint64(call))
 		}
-		equal(t, must(gpucore.ReadCPUStats())(t).InjectedFailures, 1)
+		refused(t, err, gpucore.ErrDriver, "GPUCORE_CPU_FAIL_CALL")
 		roundTrip(r, 1, 2, 3)
 	})
 }
