@@ -1,9 +1,6 @@
 # libgpucore.so: the C API over the layers of core/, and how it is installed.
 
 file(GLOB capi_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/capi/*.cpp)
-if(NOT capi_sources)
-  return()
-endif()
 include(GNUInstallDirs)
 
 # Hidden visibility is not enough: templates from the standard library would still be exported.

@@ -18,7 +18,7 @@ need_for() {
     install-c) need_commands pkg-config ;;
     install-go) need_commands git && need_go ;;
     install-python) need_commands git && need_python build 'pip>=22.3' ;;
-    fuzz) need_fuzzer ;;
+    asan | fuzz) need_fuzzer ;;
   esac
 }
 
@@ -124,39 +124,41 @@ stage_install_c() { source tests/install/c.sh; }
 stage_install_python() { source tests/install/python.sh; }
 stage_install_go() { source tests/install/go.sh; }
 
-# configure_instrumented NAME ARGUMENT...: a build beside the usual one. -O1 halves the time that it takes.
-configure_instrumented() {
+# build_instrumented NAME SANITIZERS ARGUMENT...: a build beside the usual one, in $instrumented. The sanitizers
+# cannot see into NVIDIA's driver, so what follows uses the CPU device.
+build_instrumented() {
   instrumented=$build-$1
-  configure "$instrumented" -DCMAKE_BUILD_TYPE=Instrumented -DCMAKE_{C,CXX}_FLAGS_INSTRUMENTED='-O1 -g1' \
-    -DGPUCORE_CUDA_ARCHITECTURES=OFF -DGPUCORE_TESTS=ON "${@:2}"
+  export GPUCORE_DEVICE=cpu
+  {
+    flock 9
+    configure "$instrumented" -DCMAKE_BUILD_TYPE=Instrumented -DCMAKE_{C,CXX}_FLAGS_INSTRUMENTED='-O1 -g1' \
+      -DGPUCORE_SANITIZE="$2" -DGPUCORE_CUDA_ARCHITECTURES=OFF -DGPUCORE_TESTS=ON "${@:3}"
+    compile "$instrumented"
+  } 9>"$instrumented.lock"
 }
 
-# The sanitizers cannot see into NVIDIA's driver, so these stages use the CPU device.
-run_sanitized() {
-  configure_instrumented "$1" -DGPUCORE_SANITIZE="$2"
-  compile "$instrumented"
-  GPUCORE_DEVICE=cpu run_ctest "$instrumented"
+# The fuzzers need Clang, and share its build with the tests.
+build_with_asan() {
+  export ASAN_OPTIONS=allocator_may_return_null=1 UBSAN_OPTIONS=print_stacktrace=1
+  export LSAN_OPTIONS=suppressions=$root/tests/sanitizers/leaks.txt:print_suppressions=0
+  build_instrumented asan address,undefined,fuzzer-no-link -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++
 }
 
 stage_asan() {
-  export ASAN_OPTIONS=allocator_may_return_null=1 UBSAN_OPTIONS=print_stacktrace=1
-  export LSAN_OPTIONS=suppressions=$root/tests/sanitizers/leaks.txt:print_suppressions=0
-  run_sanitized asan address,undefined
+  build_with_asan
+  run_ctest "$instrumented"
 }
 
 stage_tsan() {
   export TSAN_OPTIONS=allocator_may_return_null=1:die_after_fork=0:suppressions=$root/tests/sanitizers/threads.txt
-  run_sanitized tsan thread
+  build_instrumented tsan thread
+  run_ctest "$instrumented"
 }
 
 stage_fuzz() {
   local source name length=(-runs=2000 -max_total_time=10 -seed=1) status=0
   [[ ! ${GPUCORE_FUZZ_SECONDS:-} ]] || length=(-max_total_time="$GPUCORE_FUZZ_SECONDS")
-  configure_instrumented fuzz -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++ -DGPUCORE_WERROR=OFF \
-    -DGPUCORE_SANITIZE=fuzzer-no-link,address
-  compile "$instrumented" fuzzers
-  export ASAN_OPTIONS=allocator_may_return_null=1 GPUCORE_DEVICE=cpu
-  export LSAN_OPTIONS=suppressions=$root/tests/sanitizers/leaks.txt:print_suppressions=0
+  build_with_asan
   for source in tests/fuzz/*_fuzzer.cpp; do
     name=$(basename "$source" _fuzzer.cpp)
     mkdir "$scratch/$name"
