@@ -104,6 +104,8 @@ def test_a_saved_program_keeps_its_checks(ctx, stream, tmp_path):
             stream.launch(module.kernel("answer"), LaunchConfig(1, 1), stream.empty(1, np.float32))
     with pytest.raises(gpucore.CompileError):
         ctx.load(program.serialize()[:-9])
+    with pytest.raises(ArgumentError, match="bytes or a path"):
+        ctx.load(program)
 
 
 def test_bare_ptx_needs_numbers_with_a_width(ctx, stream):

@@ -81,6 +81,11 @@ def test_integers_never_wrap_in_calls(ctx, value):
         ctx.pool.trim(value)
 
 
+def test_an_object_is_no_integer(ctx):
+    with pytest.raises(gpucore.ArgumentError, match="keep must be"):
+        ctx.pool.trim(ctx)
+
+
 def test_integers_never_wrap_in_structs(ctx):
     with pytest.raises(gpucore.ArgumentError, match="priority must be between"):
         ctx.stream(priority=2**32)

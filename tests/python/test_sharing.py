@@ -153,6 +153,8 @@ def test_host_tensors_are_copied_but_not_imported(stream):
     assert stream.download(stream.upload(foreign)).tolist() == [0, 1, 2]
     with pytest.raises(ArgumentError, match="upload"):
         gpucore.from_dlpack(foreign, stream)
+    with pytest.raises(ArgumentError, match="Stream"):
+        gpucore.from_dlpack(foreign, None)
 
 
 def test_the_read_only_flag_survives(stream, kernels, produce):

@@ -96,6 +96,8 @@ def test_a_callback_s_exception_is_reported(stream, settle, monkeypatch):
     stream.add_callback(lambda _: 1 / 0)
     settle()
     assert reported == [ZeroDivisionError]
+    with pytest.raises(ArgumentError, match="callable"):
+        stream.add_callback(None)
 
 
 def test_threads_work_side_by_side(ctx, kernels):

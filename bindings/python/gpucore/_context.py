@@ -250,7 +250,9 @@ class Context(Handle):
             image = image.encode()
         if isinstance(image, str | os.PathLike):
             return Module(capi.module_load_file.get(self, image))
-        contents = bytes(memoryview(image))
+        if not isinstance(image, bytes | bytearray | memoryview):
+            raise ArgumentError(f"an image is bytes or a path, not {type(image).__name__}")
+        contents = bytes(image)
         return Module(capi.module_load.get(self, contents, len(contents)))
 
 
@@ -262,7 +264,7 @@ def _span(shape: Shape, strides: Sequence[int] | None, dtype: DTypeLike) -> tupl
     """The bytes that a layout reaches before its element at index 0, and in all."""
     describe(dtype)  # Refuses a bad dtype before the memory is lent.
     element_size = np.dtype(dtype).itemsize
-    lengths = [operator.index(length) for length in (shape if isinstance(shape, Sequence) else [shape])]
+    lengths = [operator.index(length) for length in (shape if isinstance(shape, Iterable) else [shape])]
     if any(length < 0 for length in lengths):
         raise ArgumentError(f"a shape cannot be negative, as {shape} is")
     if strides is not None and len(strides) != len(lengths):

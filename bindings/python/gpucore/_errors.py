@@ -19,7 +19,7 @@ class ArgumentError(Error, ValueError):
 
 
 class ClosedError(ArgumentError):
-    """An object was used after it was closed, or in the place of another kind of object."""
+    """An object was used after it was closed."""
 
 
 class CompileError(Error):
@@ -52,7 +52,7 @@ def make_error(kind: int, message: bytes, driver_code: int) -> Error:
 
     classes: dict[int, type[Error]] = {
         capi.ERROR_ARGUMENT: ArgumentError,
-        capi.ERROR_HANDLE: ClosedError,
+        capi.ERROR_HANDLE: ArgumentError,  # Of the wrong kind: a closed one never reaches the library.
         capi.ERROR_COMPILE: CompileError,
         capi.ERROR_OUT_OF_MEMORY: OutOfMemoryError,
         capi.ERROR_DEVICE_FAULT: DeviceFaultError,

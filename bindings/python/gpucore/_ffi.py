@@ -51,8 +51,6 @@ def _integer_converter(ctype: Any) -> Converter:
     high = low + 2**bits - 1
 
     def convert(value: Any, name: str) -> int:
-        if isinstance(value, Handle):
-            return value._id
         try:
             number = operator.index(value)
         except TypeError:
@@ -106,6 +104,8 @@ class Struct(ctypes.Structure):
         super().__init__(*values, **fields)
 
     def __setattr__(self, name: str, value: Any) -> None:
+        if isinstance(value, Handle):  # Fields hold handles as plain integers.
+            value = value._id
         super().__setattr__(name, _field_converters(type(self))[name](value, name))
 
 
@@ -181,6 +181,8 @@ def lend(callback: Callable[..., object]) -> Iterator[int]:
 
     The block makes the one call that takes it. If that fails, the library never calls back.
     """
+    if not callable(callback):
+        raise ArgumentError(f"a callback must be callable, and {callback!r} is not")
     token = next(_tokens)
     _native.pending_callbacks[token] = callback
     try:

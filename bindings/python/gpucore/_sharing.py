@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import functools
 import operator
 import sys
 from collections.abc import Mapping
@@ -110,7 +111,7 @@ class Loan:
             if value.__dlpack_device__()[0] in (DLPACK_CPU, DLPACK_CUDA_HOST):
                 return np.from_dlpack(value)
             # Not every producer honours NO_ORDERING, and nothing of ours waits for the default stream.
-            return self._take_dlpack(value, (self._ordered() and self._stream.native) or LEGACY_STREAM)
+            return self._take_dlpack(value, self._ordered_native or LEGACY_STREAM)
         if interface := getattr(value, "__cuda_array_interface__", None):
             return self._take_interface(value, interface)
         if _native.is_capsule(value):
@@ -159,13 +160,15 @@ class Loan:
             owner=owner,
         )
 
-    def _ordered(self) -> bool:
-        return self._wants_order and not self._stream.capturing
+    @functools.cached_property
+    def _ordered_native(self) -> int | None:
+        """The stream's CUstream, or None if no order is kept."""
+        return self._stream.native if self._wants_order and not self._stream.capturing else None
 
     def _follow(self, native: int) -> None:
         """Makes the stream wait for what a producer's has queued."""
         native = 0 if native == LEGACY_STREAM else native
-        if native not in self._producers and self._ordered() and native != self._stream.native:
+        if self._ordered_native not in (None, native) and native not in self._producers:
             self._producers[native] = self._stream.context.adopt_stream(native)
             self._stream.wait(self._producers[native])
 
@@ -177,6 +180,8 @@ def from_dlpack(array: Any, stream: Stream) -> Array:
     what the producer has queued so far. Later order is up to the caller, unlike when the foreign array goes
     straight into launch or copy.
     """
+    if not isinstance(stream, _native.StreamBase):
+        raise ArgumentError(f"from_dlpack needs a gpucore Stream, not {type(stream).__name__}")
     result = Loan(stream).array(array)
     if not isinstance(result, Array):
         raise ArgumentError(f"this {type(array).__name__} is in host memory; use stream.upload")
