@@ -78,7 +78,20 @@ void Scheduler::demand(const Position& position) noexcept {
 
 void Scheduler::await(Lock& lock, const Position& position) noexcept {
   demand(position);
-  await(lock, [&] { return position.reached(); });
+  await_until(lock, [&] { return position.reached(); });
+}
+
+void Scheduler::await(Lock& lock, const Context& context) noexcept {
+  for (const auto& [queue, owner] : busy_) {
+    if (queue->context.get() == &context) want(*queue, queue->awaited_ = queue->end().count);
+  }
+  settle();
+  wake_worker();
+  await_until(lock, [&] {
+    return std::none_of(busy_.begin(), busy_.end(), [&](const auto& entry) {
+      return entry.first->context.get() == &context && entry.first->finished_ < entry.first->awaited_;
+    });
+  });
 }
 
 std::vector<Position> Scheduler::frontier(const Context& context) const {
@@ -91,12 +104,7 @@ std::vector<Position> Scheduler::frontier(const Context& context) const {
 
 void Scheduler::drain(Lock& lock, Context& context) noexcept {
   lose(context);
-  settle();
-  wake_worker();
-  await(lock, [&] {
-    return std::none_of(busy_.begin(), busy_.end(),
-                        [&](const auto& entry) { return entry.first->context.get() == &context; });
-  });
+  await(lock, context);
 }
 
 void Scheduler::work(uint64_t crew) noexcept {

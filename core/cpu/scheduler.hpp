@@ -62,6 +62,7 @@ class Queue : public std::enable_shared_from_this<Queue> {
   std::list<Task> tasks_;
   uint64_t finished_ = 0;
   uint64_t demanded_ = 0;  // Work past this count is deferred.
+  uint64_t awaited_ = 0;   // By a wait for the whole context.
   bool running_ = false;
   Line waiters_;  // Queues whose first task waits for this one.
   Line aside_{this};
@@ -87,12 +88,15 @@ class Scheduler {
   // Takes effect after what the queue holds now.
   void note(Queue& queue, std::function<void()> action);
 
-  // Starts the work that a position depends on, and no other.
+  // Starts the work that a position depends on, and no other. No wait allocates, as running out of memory is
+  // met by waiting.
   void demand(const Position& position) noexcept;
   void await(Lock& lock, const Position& position) noexcept;
+  // Waits for what the context's queues hold now.
+  void await(Lock& lock, const Context& context) noexcept;
   // Checks the condition whenever some work has ended.
   template <class Condition>
-  void await(Lock& lock, Condition condition) noexcept {
+  void await_until(Lock& lock, Condition condition) noexcept {
     progress_.wait(lock, condition);
   }
 

@@ -54,10 +54,10 @@ void print_for_kernel(std::string_view output) {
 
 std::optional<Fault> Copy::run(const MemoryView& memory, const std::atomic<bool>&) const {
   if (!from.pageable) {
-    if (auto fault = check_range(memory, "a copy from", from.address, size)) return fault;
+    if (auto fault = check_range(memory, "a copy that reads", from.address, size)) return fault;
   }
   if (!to.pageable) {
-    if (auto fault = check_range(memory, "a copy to", to.address, size)) return fault;
+    if (auto fault = check_range(memory, "a copy that writes", to.address, size)) return fault;
   }
   std::memmove(bytes_at(to.address), bytes_at(from.address), size);
   return std::nullopt;

@@ -75,6 +75,9 @@ class Device : public std::enable_shared_from_this<Device> {
   // Waiting for, or recording, the whole context spoils every capture in it. So the two exclude each other.
   void begin_capture();
   void end_capture() noexcept;
+  bool is_capturing() {
+    return !run_unless_capturing([] {});
+  }
   bool run_unless_capturing(FunctionRef<void()> action);
 
  private:

@@ -19,6 +19,11 @@ PendingUse::Point present_point(Stream* stream) noexcept {
   return {stream->shared_from_this(), stream->position()};
 }
 
+void wait_for_context(Device& device) {
+  const CurrentContext current(device);
+  device.check(device.driver().cuCtxSynchronize(), "waiting for the context");
+}
+
 bool has_settled(const Fence& fence) noexcept { return !fence || fence->is_settled(); }
 
 }  // namespace
@@ -31,20 +36,38 @@ PendingUse::PendingUse(Point first, std::vector<Point> others, std::shared_ptr<D
   take_fences(false);
 }
 
-// A fence cannot always be had at once: another library may be capturing the stream. One taken later covers
-// more work than is needed, which is safe.
+// A fence cannot always be had at once: a capture may be under way, or memory short. One taken later covers
+// more work than is needed, which is safe. Returns false if something failed.
 bool PendingUse::take_fences(bool may_block) noexcept {
   const auto take = [](Point& point) {
     if (!point.stream) return;
     if (!point.stream->device().has_faulted()) point.fence = point.stream->fence_at(point.position);
     point.stream = nullptr;
   };
-  const bool taken = attempt([&] {
+  return attempt([&] {
     take(first_);
     std::for_each(others_.begin(), others_.end(), take);
     if (everything_on_) fence_everything(may_block);
   });
-  return taken && !everything_on_;
+}
+
+bool PendingUse::is_fenced() const noexcept {
+  return !first_.stream && !everything_on_ &&
+         std::none_of(others_.begin(), others_.end(), [](const Point& point) { return point.stream; });
+}
+
+// A fence takes memory. With none left, the driver's own waits are the only way forward.
+void PendingUse::wait_without_fences() noexcept {
+  const auto outwait = [](Point& point) {
+    if (point.stream && point.stream->wait_without_fence()) point.stream = nullptr;
+  };
+  attempt([&] {
+    outwait(first_);
+    std::for_each(others_.begin(), others_.end(), outwait);
+    if (everything_on_ && everything_on_->run_unless_capturing([&] { wait_for_context(*everything_on_); })) {
+      everything_on_ = nullptr;
+    }
+  });
 }
 
 void PendingUse::fence_everything(bool may_block) {
@@ -52,9 +75,8 @@ void PendingUse::fence_everything(bool may_block) {
   const cu::Driver& driver = device.driver();
   if (driver.cuCtxRecordEvent == nullptr && !may_block) return;
   const auto fence = [&] {
+    if (driver.cuCtxRecordEvent == nullptr) return wait_for_context(device);
     const CurrentContext current(device);
-    if (driver.cuCtxRecordEvent == nullptr)
-      return device.check(driver.cuCtxSynchronize(), "waiting for the context");
     auto event = std::make_shared<Event>(everything_on_, false);
     device.check(driver.cuCtxRecordEvent(device.native(), event->native()), "recording an event");
     everything_ = std::move(event);
@@ -63,24 +85,26 @@ void PendingUse::fence_everything(bool may_block) {
 }
 
 bool PendingUse::is_finished() noexcept {
-  return take_fences(true) && has_settled(first_.fence) && has_settled(everything_) &&
+  return take_fences(true) && is_fenced() && has_settled(first_.fence) && has_settled(everything_) &&
          std::all_of(others_.begin(), others_.end(),
                      [](const Point& point) { return has_settled(point.fence); });
 }
 
-void PendingUse::demand() noexcept {
-  take_fences(false);
+bool PendingUse::demand() noexcept {
+  if (!take_fences(false) && !take_fences(false)) wait_without_fences();
   for (const Fence& fence : {first_.fence, everything_}) {
     if (fence) fence->demand();
   }
   for (const Point& point : others_) {
     if (point.fence) point.fence->demand();
   }
+  return is_fenced() || (take_fences(true) && is_fenced());
 }
 
 void PendingUse::wait(const Wait& wait) {
   wait.until([&] {
-    demand();
+    if (!demand())
+      refuse("cannot wait for a stream that another library is capturing; wait after the capture");
     return is_finished();
   });
 }

@@ -27,7 +27,8 @@ class PendingUse {
 
   // Never throws: what cannot be learned now counts as unfinished.
   bool is_finished() noexcept;
-  void demand() noexcept;
+  // Starts the work, where a device defers it. Returns false while a capture hides when it finishes.
+  bool demand() noexcept;
   // A fault ends it without an error, since lost work touches nothing.
   void wait(const Wait& wait);
 
@@ -37,6 +38,8 @@ class PendingUse {
  private:
   bool take_fences(bool may_block) noexcept;
   void fence_everything(bool may_block);
+  bool is_fenced() const noexcept;
+  void wait_without_fences() noexcept;
 
   Point first_;
   std::vector<Point> others_;

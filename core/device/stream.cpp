@@ -246,6 +246,14 @@ Fence Stream::fence_locked(uint64_t position) {
   return milestones_.back().fence;
 }
 
+bool Stream::wait_without_fence() {
+  const CurrentContext current(*device_);
+  const std::lock_guard lock(mutex_);
+  if (closed_ || capture_ || is_captured_by_others()) return false;
+  device_->check(device_->driver().cuStreamSynchronize(native_), "waiting for a stream");
+  return true;
+}
+
 void Stream::close() noexcept {
   if (process_is_exiting() || driver_lost_to_fork()) return;
   std::unique_lock lock(mutex_);

@@ -6,8 +6,8 @@
 #include <functional>
 #include <memory>
 #include <mutex>
-#include <utility>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "core/device/resource.hpp"
@@ -85,6 +85,8 @@ class Stream : public std::enable_shared_from_this<Stream> {
   // The earliest event known to cover that position, or else a new one. Never enters a capture.
   Fence fence_at(uint64_t position);
   Fence fence() { return fence_at(position()); }
+  // For when no fence can be made: blocks until the stream is idle. Returns false at once during a capture.
+  bool wait_without_fence();
 
   // Ends the owner's use. Queued work still runs.
   void close() noexcept;

@@ -85,11 +85,12 @@ void Pool::await_retired(const Wait& wait) {
   lock.unlock();
   wait.until([&] {
     const std::lock_guard polling(retired_mutex_);
-    while (!retired_.empty() && retired_.begin()->first <= newest) {
+    for (auto entry = retired_.begin(); entry != retired_.end() && entry->first <= newest;) {
+      // One that a capture holds up is passed over, as the caller may be the one who is capturing.
+      const bool can_finish = entry->second.use.demand();
       const size_t before = retired_.size();
-      retired_.begin()->second.use.demand();
-      reclaim_if_finished(retired_.begin());
-      if (retired_.size() == before) return false;
+      entry = reclaim_if_finished(entry);
+      if (can_finish && retired_.size() == before) return false;
     }
     return true;
   });

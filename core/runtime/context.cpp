@@ -12,6 +12,11 @@ namespace {
 
 struct OpenContexts {
   struct Entry {
+    std::shared_ptr<Context> alive() {
+      const std::lock_guard lock(opening);
+      return known.lock();
+    }
+
     std::mutex opening;  // Takes a fifth of a second, so each device has its own.
     std::weak_ptr<Context> known;
     std::shared_ptr<Context> kept;
@@ -63,16 +68,19 @@ void Context::shut_down(const Wait& wait) {
   if (CompletionQueue::callbacks().is_this_thread())
     refuse("a callback cannot shut down the thread that it runs on");
   for (OpenContexts::Entry* entry : immortal<OpenContexts>().entries()) {
-    std::unique_lock lock(entry->opening);
-    const std::shared_ptr<Context> context = entry->known.lock();
-    lock.unlock();
+    const std::shared_ptr<Context> context = entry->alive();
     if (!context) continue;
     await_streams(context->device(), wait);
     context->staging_.trim();
     context->modules_.clear();
-    lock.lock();
+    const std::lock_guard lock(entry->opening);
     entry->kept = nullptr;
-    lock.unlock();
+  }
+  // What another library was lent is freed only once no capture is open, so the queues might never empty.
+  for (OpenContexts::Entry* entry : immortal<OpenContexts>().entries()) {
+    if (const auto context = entry->alive(); context && context->device().is_capturing()) {
+      refuse("a stream on ", context->device().id(), " is capturing; end the capture, and shut down again");
+    }
   }
   // What runs on one queue may post to the other.
   for (bool busy = true; busy;) {

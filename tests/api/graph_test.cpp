@@ -182,13 +182,17 @@ TEST_F(GraphTest, OtherThreadsGoOnWorkingAndReleasingDuringACapture) {
   EXPECT_LE(stats_of(pool).reserved, reserved);
 }
 
-TEST_F(GraphTest, WaitingForTheContextOrTrimmingSpoilsNoCapture) {
+TEST_F(GraphTest, WaitsForTheWholeContextNeitherSpoilACaptureNorHangOnIt) {
   const Pool pool = new_pool();
   allocate(stream, kMiB, 0, pool);
+  Buffer shared = allocate(stream, 64, 0, pool);
+  ASSERT_OK(gpucore_buffer_share(shared, GPUCORE_UNKNOWN_STREAM));
   const Graph graph = capture([&] {
     affine(stream, counter, counter, 1, 1);
-    gpucore_error_release(gpucore_context_synchronize(context, patient()));
-    gpucore_error_release(gpucore_pool_trim(pool, 0, patient()));
+    shared.reset();
+    EXPECT_OK(gpucore_context_synchronize(context, patient()));
+    EXPECT_OK(gpucore_pool_trim(pool, 0, patient()));
+    EXPECT_FAILS(gpucore_shutdown(patient()), ARGUMENT, "capturing");
     EXPECT_OK(gpucore_context_check(context));
   });
   replay(graph);

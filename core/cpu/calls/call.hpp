@@ -46,7 +46,7 @@ class Call {
   // Queues the work, or adds it to the stream's capture.
   void issue(Stream& stream, std::shared_ptr<const Work> work);
   void forbid_captures_in(const Context& context, const char* action);
-  Result synchronize(const Context& context, const std::vector<Position>& positions);
+  Result finish_wait(const Context& context);
 
   // In copies.cpp.
   Copy::End device_end(cu::Address address, size_t size, bool written, const Context& viewer) const;

@@ -101,7 +101,8 @@ Result Call::cuCtxGetDevice(cu::Device* device) {
 Result Call::cuCtxSynchronize() {
   const auto context = current_context();
   forbid_captures_in(*context, "wait for a whole context");
-  return synchronize(*context, machine_.scheduler.frontier(*context));
+  machine_.scheduler.await(lock_, *context);
+  return finish_wait(*context);
 }
 
 Result Call::cuCtxEnablePeerAccess(cu::Context peer, unsigned flags) {

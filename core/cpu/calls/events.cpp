@@ -119,7 +119,10 @@ Result Call::cuEventSynchronize(cu::Event handle) {
   const auto event = machine_.events.at(handle);
   // A copy, as another thread may record the event again during the wait.
   const auto positions = is_done(*event) ? std::vector<Position>() : event->record.positions;
-  return synchronize(*event->context, positions);
+  // All start before any is awaited, as one's kernel may spin until another's has run.
+  demand(handle);
+  for (const Position& position : positions) machine_.scheduler.await(lock_, position);
+  return finish_wait(*event->context);
 }
 
 Result Call::cuEventElapsedTime(float* milliseconds, cu::Event start_handle, cu::Event end_handle) {

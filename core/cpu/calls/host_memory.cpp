@@ -23,7 +23,7 @@ Result Call::release_host_region(void* data, Region::Kind kind, Result if_unknow
   }
   const auto context = region->context;
   region->released = true;
-  machine_.scheduler.await(lock_, [&] { return region->users == 0; });
+  machine_.scheduler.await_until(lock_, [&] { return region->users == 0; });
   machine_.memory.retire(*region);
   context->require_healthy();
   return Result::success;

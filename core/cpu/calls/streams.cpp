@@ -74,11 +74,8 @@ void Call::forbid_captures_in(const Context& context, const char* action) {
   if (capturing != nullptr) capturing->forbid_capture(action);
 }
 
-Result Call::synchronize(const Context& context, const std::vector<Position>& positions) {
-  // All start before any is awaited, as one's kernel may spin until another's has run.
-  for (const Position& position : positions) machine_.scheduler.demand(position);
-  for (const Position& position : positions) machine_.scheduler.await(lock_, position);
-  // As on a GPU, this is when pools heed their thresholds.
+// As on a GPU, this is when pools heed their thresholds.
+Result Call::finish_wait(const Context& context) {
   machine_.pools.for_each([&](Pool& pool) {
     if (pool.device == context.device) pool.trim(pool.release_threshold);
   });
@@ -133,7 +130,8 @@ Result Call::cuStreamSynchronize(cu::Stream handle) {
   const auto stream = stream_at(handle);
   stream->forbid_capture("wait for it");
   if (stream->kind == Stream::Kind::legacy) enqueue(*stream, {});
-  return synchronize(*stream->context, {stream->end()});
+  machine_.scheduler.await(lock_, stream->end());
+  return finish_wait(*stream->context);
 }
 
 }  // namespace gpucore::cpu

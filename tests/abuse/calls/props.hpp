@@ -21,7 +21,7 @@ constexpr const char* kStageSource = R"(
 __device__ int variable;
 extern "C" __global__ void put(int* out, int value) { *out = value + variable; })";
 
-constexpr gpucore_wait_options kStageWait{sizeof kStageWait, 60'000'000'000};
+constexpr gpucore_wait_options kStageWait{sizeof kStageWait, 20'000'000'000};
 constexpr gpucore_launch_config kOneThread{sizeof kOneThread, 0, {1}, {1}};
 constexpr gpucore_partition_request kEightSms{GPUCORE_PARTITION_SMS, 8};
 constexpr gpucore_compiler_options kMemoryOnlyCompiler{sizeof kMemoryOnlyCompiler, 1};

@@ -129,6 +129,14 @@ Stage::Stage() {
 Stage::~Stage() {
   while (worked(gpucore_thread_pop_device())) {
   }
+  // A default stream, and so its capture, outlives its handles.
+  for (const gpucore_device device : {0, 1}) {
+    gpucore_context context{};
+    gpucore_stream stream{};
+    require(gpucore_context_open(device, &context));
+    require(gpucore_context_get_stream(context, &stream));
+    worked(gpucore_stream_end_capture(stream, nullptr));
+  }
   // What was adopted goes, with its work, before what it was adopted from.
   for (const gpucore_live_handle& each : live_handles()) {
     if (each.id != foreign_stream_.id && each.id != foreign_buffer_.id) release(each);
