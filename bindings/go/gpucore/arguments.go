@@ -48,6 +48,9 @@ func atArgument(index int, err error) error {
 	return err
 }
 
+// A deviceSlice is a *Slice of any type. Reading its region in place takes a fraction of locate's time.
+type deviceSlice interface{ inPlace() *region }
+
 func packArg(packed *C.gpucore_go_arg, extra *payload, arg any) (*payload, error) {
 	switch arg := arg.(type) {
 	case int:
@@ -64,16 +67,15 @@ func packArg(packed *C.gpucore_go_arg, extra *payload, arg any) (*payload, error
 		packed.kind, packed.value = C.GPUCORE_ARG_ADDRESS, C.uint64_t(arg)
 	case nil:
 		packed.kind = C.GPUCORE_ARG_ADDRESS
-	case locator:
-		r, err := arg.locate()
-		if err != nil {
-			return extra, err
-		}
-		if r.buffer == nil || r.layout != nil {
-			return packArray(packed, extra, &r), nil
+	case deviceSlice:
+		r := arg.inPlace()
+		if r == nil || r.buffer == nil {
+			return extra, closedError("slice")
 		}
 		packed.kind, packed.element = C.GPUCORE_ARG_BUFFER, r.element
 		packed.value, packed.offset = r.buffer.id.id, C.uint64_t(r.offset)
+	case locator:
+		return packMemory(packed, extra, arg)
 	default:
 		return packByReflection(packed, extra, arg)
 	}
@@ -82,6 +84,14 @@ func packArg(packed *C.gpucore_go_arg, extra *payload, arg any) (*payload, error
 
 func packNumber(packed *C.gpucore_go_arg, kind C.uint16_t, size C.uint32_t, bits uint64) {
 	packed.kind, packed.element, packed.value = C.GPUCORE_ARG_VALUE, C.gpucore_type{kind: kind, size: size}, C.uint64_t(bits)
+}
+
+func packMemory(packed *C.gpucore_go_arg, extra *payload, memory locator) (*payload, error) {
+	r, err := memory.locate()
+	if err != nil {
+		return extra, err
+	}
+	return packArray(packed, extra, &r), nil
 }
 
 func packArray(packed *C.gpucore_go_arg, extra *payload, r *region) *payload {

@@ -17,11 +17,11 @@ import (
 // Dim is an extent in up to three dimensions. A Y or Z of zero means 1.
 type Dim struct{ X, Y, Z int }
 
-func (d Dim) raw() [3]C.uint64_t {
-	return [3]C.uint64_t{C.uint64_t(d.X), C.uint64_t(d.Y), C.uint64_t(d.Z)}
+func (d *Dim) store(raw *[3]C.uint64_t) {
+	raw[0], raw[1], raw[2] = C.uint64_t(d.X), C.uint64_t(d.Y), C.uint64_t(d.Z)
 }
 
-func (d Dim) isNegative() bool { return d.X|d.Y|d.Z < 0 }
+func (d *Dim) isNegative() bool { return d.X|d.Y|d.Z < 0 }
 
 // LaunchConfig is the shape of a launch.
 type LaunchConfig struct {
@@ -47,7 +47,9 @@ func (c *LaunchConfig) convert(raw *C.gpucore_launch_config) error {
 		return refuse("a size is negative in the launch configuration %+v", *c)
 	}
 	raw.struct_size = C.sizeof_gpucore_launch_config
-	raw.grid, raw.block, raw.cluster = c.Grid.raw(), c.Block.raw(), c.Cluster.raw()
+	c.Grid.store(&raw.grid)
+	c.Block.store(&raw.block)
+	c.Cluster.store(&raw.cluster)
 	raw.shared_bytes = C.uint64_t(c.SharedBytes)
 	if c.Cooperative {
 		raw.flags = C.GPUCORE_LAUNCH_COOPERATIVE

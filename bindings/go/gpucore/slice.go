@@ -21,6 +21,13 @@ func (s *Slice[T]) locate() (region, error) {
 	return s.region.validate("slice")
 }
 
+func (s *Slice[T]) inPlace() *region {
+	if s == nil {
+		return nil
+	}
+	return &s.region
+}
+
 // AllocateOptions are the choices for device memory. The zero value and nil mean the defaults.
 type AllocateOptions struct {
 	Pool   *Pool // Default: the context's.
