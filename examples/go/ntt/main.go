@@ -12,6 +12,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"os"
 	"os/signal"
@@ -38,7 +39,7 @@ func main() {
 		devices = append(devices, gpucore.DefaultDevice) // Opening it says why there is none.
 	}
 	if err == nil {
-		err = j.run(ctx, devices)
+		err = j.run(ctx, os.Stdout, devices)
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "ntt:", err)
@@ -46,7 +47,7 @@ func main() {
 	}
 }
 
-func (j job) run(ctx context.Context, devices []gpucore.Device) error {
+func (j job) run(ctx context.Context, out io.Writer, devices []gpucore.Device) error {
 	if j.logSize < 1 || j.logSize > maxLogSize || j.polynomials < 1 || j.batchSize < 1 {
 		return fmt.Errorf("-log-size is from 1 to %d, and -polynomials and -batch are at least 1", maxLogSize)
 	}
@@ -89,8 +90,8 @@ func (j job) run(ctx context.Context, devices []gpucore.Device) error {
 		return errors.New("the devices' result differs from plain Go's")
 	}
 
-	fmt.Printf("%d transforms of 2^%d elements agree with plain Go\n", j.polynomials, j.logSize)
-	fmt.Printf("devices %v, with copies: %v\n", devices, onDevices.Round(time.Microsecond))
-	fmt.Printf("plain Go, on all cores: %v\n", inGo.Round(time.Microsecond))
+	fmt.Fprintf(out, "%d transforms of 2^%d elements agree with plain Go\n", j.polynomials, j.logSize)
+	fmt.Fprintf(out, "devices %v, with copies: %v\n", devices, onDevices.Round(time.Microsecond))
+	fmt.Fprintf(out, "plain Go, on all cores: %v\n", inGo.Round(time.Microsecond))
 	return nil
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"io"
 	"slices"
 	"testing"
 
@@ -31,7 +32,7 @@ func TestDevicesAgreeWithPlainGo(t *testing.T) {
 	threeCPUs := []gpucore.Device{gpucore.CPUDevice, gpucore.CPUDevice + 1, gpucore.CPUDevice + 2}
 	for _, devices := range [][]gpucore.Device{{gpucore.DefaultDevice}, threeCPUs} {
 		for _, j := range []job{{1, 1, 1}, {5, 41, 2}, {sharedStages + 2, 7, 2}} {
-			if err := j.run(t.Context(), devices); err != nil {
+			if err := j.run(t.Context(), io.Discard, devices); err != nil {
 				t.Errorf("%+v on %v: %v", j, devices, err)
 			}
 		}
