@@ -81,7 +81,8 @@ def retime(contenders: dict[str, gpucore.Tuned], args: list[Any]) -> dict[str, f
 def energy() -> None:
     if gpucore.context().device.is_cpu:
         return
-    one = {**job("streaming"), "macros": {"UNROLL": 4}, "sms": "36%"}
+    # The sweep checks this configuration's output. Here that would only add to the time.
+    one = {**job("streaming"), "macros": {"UNROLL": 4}, "sms": "36%", "reference": None}
     joules, seconds = [], []
     for _ in range(5):
         with gpucore.tune(**one) as tuning:

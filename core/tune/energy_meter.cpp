@@ -1,14 +1,13 @@
 #include "core/tune/energy_meter.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/support/error.hpp"
 #include "core/support/process.hpp"
 
 namespace gpucore::tune {
 namespace {
-
-constexpr size_t kRecentIntervals = 64;
 
 // All in seconds.
 constexpr double kUsualUpdatePeriod = 0.1;
@@ -23,20 +22,32 @@ void EnergyTrace::add(double seconds, double joules) {
   if (count_ == 0) {
     first_ = update;
   } else {
-    recent_watts_.push_back((joules - last_.joules) / (seconds - last_.seconds));
-    if (recent_watts_.size() > kRecentIntervals) recent_watts_.pop_front();
+    latest_watts_ = (joules - last_.joules) / (seconds - last_.seconds);
   }
   last_ = update;
-  ++count_;
+
+  // Welford's updates, as plain sums of squares would cancel.
+  const auto count = static_cast<double>(++count_);
+  const Update deviation{seconds - mean_.seconds, joules - mean_.joules};
+  mean_ = {mean_.seconds + deviation.seconds / count, mean_.joules + deviation.joules / count};
+  time_by_time_ += deviation.seconds * (seconds - mean_.seconds);
+  time_by_energy_ += deviation.seconds * (joules - mean_.joules);
+  energy_by_energy_ += deviation.joules * (joules - mean_.joules);
 }
 
 double EnergyTrace::joules_until(double seconds) const {
-  return last_.joules - first_.joules + recent_watts_.back() * (seconds - last_.seconds);
+  return last_.joules - first_.joules + latest_watts_ * (seconds - last_.seconds);
 }
 
+// Single intervals scatter by a tenth or more, but an update that comes late lengthens one interval and
+// shortens the next. A fit lets those errors cancel.
 Estimate EnergyTrace::watts() const {
-  return {(last_.joules - first_.joules) / seconds(),
-          estimate_median({recent_watts_.begin(), recent_watts_.end()}).spread};
+  const double slope = time_by_energy_ / time_by_time_;
+  const auto freedom = static_cast<double>(count_ - 2);
+  const double residual = std::max(0.0, energy_by_energy_ - slope * time_by_energy_) / freedom;
+  // Student's t for 95%, to within 2% from two degrees of freedom on.
+  const double student = 1.96 + 2.3 / freedom + 4.5 / (freedom * freedom);
+  return {slope, student * std::sqrt(residual / time_by_time_) / slope};
 }
 
 EnergyMeter::EnergyMeter(nvml::Card card) : card_(card), thread_("gpucore-meter", [this] { follow(); }) {}

@@ -4,7 +4,6 @@
 #include <chrono>
 #include <condition_variable>
 #include <cstdint>
-#include <deque>
 #include <exception>
 #include <mutex>
 
@@ -19,7 +18,7 @@ namespace gpucore::tune {
 enum class EnergyMethod : int32_t { counter = 1, sampled = 2 };
 
 // A sensor's updates. They come only every 100 ms or so: two readings taken at will could be off by a whole
-// update, whereas the moment of an update can be seen to within a millisecond or two.
+// update, whereas the moment of an update can be seen far more closely.
 class EnergyTrace {
  public:
   // The sensor's total changed to `joules` at this time, both counted from any origin.
@@ -35,7 +34,7 @@ class EnergyTrace {
   // From the first update until `seconds`, taking the power to be that of the latest interval.
   double joules_until(double seconds) const;
 
-  // The mean from the first update to the last, with the spread of the recent intervals.
+  // The slope of the line that best fits the updates, which suits a steady load. Needs two.
   Estimate watts() const;
 
  private:
@@ -47,7 +46,13 @@ class EnergyTrace {
   Update first_;
   Update last_;
   uint64_t count_ = 0;
-  std::deque<double> recent_watts_;
+  double latest_watts_ = 0;
+
+  // The updates' means, and the sums of the products of their deviations from those.
+  Update mean_;
+  double time_by_time_ = 0;
+  double time_by_energy_ = 0;
+  double energy_by_energy_ = 0;
 };
 
 struct EnergyReading {

@@ -24,8 +24,8 @@ constexpr size_t kSamplesForASpread = 5;
 constexpr size_t kFewestSamples = 3;
 constexpr size_t kMostSamples = 1000;
 
-// Power takes this long to follow a change of load.
-constexpr double kSettlingSeconds = 0.2;
+// For power to follow the change of load. The wait for the sensor's first update adds to it.
+constexpr double kSettlingSeconds = 0.15;
 constexpr uint64_t kFewestUpdates = 3;
 
 double seconds_since(Wait::Clock::time_point start) {

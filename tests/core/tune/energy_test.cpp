@@ -51,9 +51,18 @@ TEST(EnergyTrace, MeasuresFromUpdateToUpdateAndExtendsTheLastInterval) {
   trace.add(5.2, 1070);
   EXPECT_EQ(trace.updates(), 2U);
   EXPECT_NEAR(trace.watts().value, 350, 1e-9);
-  EXPECT_NEAR(trace.watts().spread, 50.0 / 350, 1e-9);
   EXPECT_NEAR(trace.joules_until(5.25), 90, 1e-9);
   EXPECT_NEAR(trace.joules_until(5.15), 50, 1e-9);
+}
+
+TEST(EnergyTrace, SeesThroughUpdatesThatAreNoticedLate) {
+  EnergyTrace trace;
+  for (int update = 0; update <= 10; ++update) {
+    trace.add(1e5 + 0.1 * update + (update % 2 == 1 ? 0.013 : 0), 1e9 + 50 * update);
+  }
+  // Every interval is off by 13%. The figures are those of scipy.stats.linregress and scipy.stats.t.
+  EXPECT_NEAR(trace.watts().value, 499.791, 1e-3);
+  EXPECT_NEAR(trace.watts().spread, 0.0154, 2e-4);
 }
 
 TEST(Nvml, FindsACardByItsUuid) {
