@@ -2,6 +2,7 @@
 
 import gc
 import os
+import signal
 import subprocess
 import sys
 import textwrap
@@ -101,6 +102,14 @@ def settle(ctx):
         ctx.synchronize(timeout=30)
 
     return wait
+
+
+@pytest.fixture
+def ctrl_c_works():
+    """A shell starts background jobs with SIGINT ignored, which their children inherit."""
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, previous)
 
 
 @pytest.fixture

@@ -148,7 +148,7 @@ def test_tune_prints_a_table_and_notices_a_change(command, job):
     assert "already uses" in command("tune", job, "--results", job, "--restart", status=1)
 
 
-def test_ctrl_c_keeps_the_results(job):
+def test_ctrl_c_keeps_the_results(job, ctrl_c_works):
     process = start("tune", job, "--json", "--set", 'macros.FLAW=["none", "hangs"]')
     results = Path("job.results.json")
     while not results.exists() or len(json.loads(results.read_text())["trials"]) < 2:

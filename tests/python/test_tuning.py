@@ -122,7 +122,7 @@ def test_applies_loaded_results_until_the_source_changes(tune, ctx, tmp_path):
         gpucore.Tuning.load(results).apply(ctx=ctx)
 
 
-def test_an_exception_or_ctrl_c_ends_a_run_which_can_go_on(tune):
+def test_an_exception_or_ctrl_c_ends_a_run_which_can_go_on(tune, ctrl_c_works):
     tuning = tune(parameters={"T": "float", "threads": range(32, 160, 32)}, block="threads", run=False)
     with pytest.raises(ZeroDivisionError):
         tuning.run(lambda *_: 1 / 0)
