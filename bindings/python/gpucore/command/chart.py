@@ -57,11 +57,11 @@ def draw(tuning: Tuning, path: Path) -> None:
         near = [trial for trial in trials if _TIME[1](trial) <= reach]
         axes = figure.add_subplot(1, panels, panels)
         _panel(axes, _TIME, _ENERGY, near, front, "Pareto front")
+        axes.margins(x=0.25, y=0.1)
         for trial in front if across is _SMS else []:
-            place = (_TIME[1](trial), _ENERGY[1](trial))
-            axes.annotate(
-                f"{trial.sm_count} SMs", place, xytext=(6, 4), textcoords="offset points", fontsize=8
-            )
+            # Below and to the left of the front there is nothing else.
+            place, label = (_TIME[1](trial), _ENERGY[1](trial)), f"{trial.sm_count} SMs"
+            axes.annotate(label, place, (-6, -3), textcoords="offset points", ha="right", va="top", size=8)
     with matplotlib.rc_context({"svg.fonttype": "none"}):
         figure.savefig(path, dpi=150)
 
