@@ -174,6 +174,9 @@ struct VariableImage {
   Operand address = kZero;
 };
 
+// A function's name for messages: its C++ declaration if it is mangled.
+std::string readable_name(const std::string& symbol);
+
 struct SourceLocation {
   uint32_t file = 0;
   uint32_t line = 0;

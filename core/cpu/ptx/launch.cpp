@@ -132,7 +132,7 @@ class Worker {
     if (grid_.failed) return false;
     const std::string what = "was stopped before it finished";
     if (warp.paths().empty())
-      throw Faulted(FaultKind::stopped, text("kernel ", grid_.kernel.name, ' ', what));
+      throw Faulted(FaultKind::stopped, text("kernel ", readable_name(grid_.kernel.name), ' ', what));
     const Path& path = warp.paths().front();
     warp.fault(FaultKind::stopped, *path.next, first_lane(path.lanes), what);
   }

@@ -35,7 +35,7 @@ std::string first_refusal(const Code& code, const std::set<uint32_t>& functions)
     const Function& function = code.functions[index];
     if (!function.refusal.empty()) return function.refusal;
     if (!function.defined && function.builtin == Builtin::none) {
-      return text("calls the external function ", function.name);
+      return text("calls the external function ", readable_name(function.name));
     }
   }
   return {};
@@ -76,11 +76,11 @@ void link_kernel(Code& code, Kernel& kernel, const std::set<uint32_t>& pointer_t
   kernel.static_shared_bytes = static_cast<uint32_t>(shared_bytes);
 
   if (shared_bytes > kMostStaticSharedBytes) {
-    kernel.refusal = text("the kernel ", kernel.name, " declares ", shared_bytes,
+    kernel.refusal = text("the kernel ", readable_name(kernel.name), " declares ", shared_bytes,
                           " bytes of shared memory, and a GPU allows ", kMostStaticSharedBytes,
                           "; use dynamic shared memory for more");
   } else if (!refusal.empty()) {
-    kernel.refusal = text("the kernel ", kernel.name, " ", refusal,
+    kernel.refusal = text("the kernel ", readable_name(kernel.name), " ", refusal,
                           ", which the CPU device does not support; run this kernel on a GPU");
   }
 }

@@ -78,14 +78,14 @@ const Function& Warp::callee_of(const Instruction& call, LaneMask& lanes) const 
   const Function& callee = grid.code.functions[number];
   if (callee.builtin != Builtin::none) return callee;
   const CallSite& site = frame_->function->calls[call.immediate];
-  if (callee.is_kernel) refuse_call("calls the kernel ", callee.name, " as a function");
+  if (callee.is_kernel) refuse_call("calls the kernel ", readable_name(callee.name), " as a function");
   if (!callee.defined || !callee.refusal.empty()) {
-    refuse_call("calls ", callee.name, ", which the CPU device cannot run: it ",
+    refuse_call("calls ", readable_name(callee.name), ", which the CPU device cannot run: it ",
                 callee.defined ? callee.refusal : "is an external function");
   }
   if (!same_sizes(site.arguments, callee.parameters) ||
       (!site.results.empty() && !same_sizes(site.results, callee.results))) {
-    refuse_call("calls ", callee.name, " with arguments or a result of the wrong size");
+    refuse_call("calls ", readable_name(callee.name), " with arguments or a result of the wrong size");
   }
   return callee;
 }
@@ -104,7 +104,8 @@ void Warp::call(Path& path) {
   Frame& frame = open_frame(callee, frame_, active);
   if (frame.stack_used > grid.stack_bytes) {
     fault(FaultKind::stack_overflow, instruction, first_lane(active),
-          text("the stack overflows on calling ", callee.name, ", ", frame.depth, " calls deep"));
+          text("the stack overflows on calling ", readable_name(callee.name), ", ", frame.depth,
+               " calls deep"));
   }
   frame.call = &instruction;
   pass_values(*this, *frame_, site.arguments, frame, callee.parameters);

@@ -100,8 +100,8 @@ TEST(PtxFaultTest, ReportsTrapsAndAssertions) {
 }
 
 TEST(PtxFaultTest, EndlessRecursionOverflowsOnlyTheKernelsStack) {
-  expect_fault(Machine("call again;", ".func again() { call again; }").run(1024), FaultKind::stack_overflow,
-               {"again"});
+  expect_fault(Machine("call _Z5againv;", ".func _Z5againv() { call _Z5againv; }").run(1024),
+               FaultKind::stack_overflow, {"calling again()"});
 }
 
 TEST(PtxFaultTest, ChecksCallsThroughPointers) {
