@@ -11,7 +11,7 @@ import (
 )
 
 func (b *bench) transfers() {
-	sizes, repeats := []int{256 << 20, 1 << 30}, 5
+	sizes, repeats := []int{256 << 20, 1 << 30}, 7
 	if small {
 		sizes, repeats = []int{4 << 20}, 1
 	}

@@ -13,21 +13,45 @@ import (
 	"unsafe"
 )
 
-// packArgs converts a kernel's arguments, into room if they fit. The caller recycles the payload, and keeps
-// args alive until the core has read the result.
-func packArgs(room []C.gpucore_go_arg, args []any) ([]C.gpucore_go_arg, *payload, error) {
-	if len(args) > len(room) {
-		room = make([]C.gpucore_go_arg, len(args))
-	}
-	var extra *payload
+// A deviceSlice is a *Slice of any type. Reading its region in place takes a fraction of locate's time.
+type deviceSlice interface{ inPlace() *region }
+
+// packArgs converts a kernel's arguments into packed, which is zeroed and as long. The caller recycles the
+// payload, and keeps args alive until the core has read the result.
+//
+// The driver evicts this code from the cache between launches, so the usual cases stay together here.
+func packArgs(packed []C.gpucore_go_arg, args []any) (extra *payload, err error) {
 	for i, arg := range borrow(args) {
-		var err error
-		if extra, err = packArg(&room[i], extra, arg); err != nil {
+		to := &packed[i]
+		switch arg := arg.(type) {
+		case int:
+			to.kind, to.value = C.GPUCORE_ARG_INT, C.uint64_t(arg)
+			continue
+		case int32:
+			packNumber(to, C.GPUCORE_KIND_INT, 4, uint64(uint32(arg)))
+			continue
+		case uint32:
+			packNumber(to, C.GPUCORE_KIND_UINT, 4, uint64(arg))
+			continue
+		case float32:
+			packNumber(to, C.GPUCORE_KIND_FLOAT, 4, uint64(math.Float32bits(arg)))
+			continue
+		case float64:
+			packNumber(to, C.GPUCORE_KIND_FLOAT, 8, math.Float64bits(arg))
+			continue
+		case deviceSlice:
+			if r := arg.inPlace(); r != nil && r.buffer != nil {
+				to.kind, to.element = C.GPUCORE_ARG_BUFFER, r.element
+				to.value, to.offset = r.buffer.id.id, C.uint64_t(r.offset)
+				continue
+			}
+		}
+		if extra, err = packArg(to, extra, arg); err != nil {
 			extra.recycle()
-			return nil, nil, atArgument(i, err)
+			return nil, atArgument(i, err)
 		}
 	}
-	return room[:len(args)], extra, nil
+	return extra, nil
 }
 
 // borrow hides args from escape analysis. That assumes the worst of a call through an interface, and would
@@ -48,34 +72,19 @@ func atArgument(index int, err error) error {
 	return err
 }
 
-// A deviceSlice is a *Slice of any type. Reading its region in place takes a fraction of locate's time.
-type deviceSlice interface{ inPlace() *region }
-
+// packArg converts an argument of any type.
 func packArg(packed *C.gpucore_go_arg, extra *payload, arg any) (*payload, error) {
 	switch arg := arg.(type) {
-	case int:
-		packed.kind, packed.value = C.GPUCORE_ARG_INT, C.uint64_t(arg)
-	case int32:
-		packNumber(packed, C.GPUCORE_KIND_INT, 4, uint64(uint32(arg)))
-	case uint32:
-		packNumber(packed, C.GPUCORE_KIND_UINT, 4, uint64(arg))
-	case float32:
-		packNumber(packed, C.GPUCORE_KIND_FLOAT, 4, uint64(math.Float32bits(arg)))
-	case float64:
-		packNumber(packed, C.GPUCORE_KIND_FLOAT, 8, math.Float64bits(arg))
 	case Address:
 		packed.kind, packed.value = C.GPUCORE_ARG_ADDRESS, C.uint64_t(arg)
 	case nil:
 		packed.kind = C.GPUCORE_ARG_ADDRESS
-	case deviceSlice:
-		r := arg.inPlace()
-		if r == nil || r.buffer == nil {
-			return extra, closedError("slice")
-		}
-		packed.kind, packed.element = C.GPUCORE_ARG_BUFFER, r.element
-		packed.value, packed.offset = r.buffer.id.id, C.uint64_t(r.offset)
 	case locator:
-		return packMemory(packed, extra, arg)
+		r, err := arg.locate()
+		if err != nil {
+			return extra, err
+		}
+		extra = packArray(packed, extra, &r)
 	default:
 		return packByReflection(packed, extra, arg)
 	}
@@ -84,14 +93,6 @@ func packArg(packed *C.gpucore_go_arg, extra *payload, arg any) (*payload, error
 
 func packNumber(packed *C.gpucore_go_arg, kind C.uint16_t, size C.uint32_t, bits uint64) {
 	packed.kind, packed.element, packed.value = C.GPUCORE_ARG_VALUE, C.gpucore_type{kind: kind, size: size}, C.uint64_t(bits)
-}
-
-func packMemory(packed *C.gpucore_go_arg, extra *payload, memory locator) (*payload, error) {
-	r, err := memory.locate()
-	if err != nil {
-		return extra, err
-	}
-	return packArray(packed, extra, &r), nil
 }
 
 func packArray(packed *C.gpucore_go_arg, extra *payload, r *region) *payload {

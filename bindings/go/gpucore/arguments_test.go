@@ -78,6 +78,7 @@ func TestManyArguments(t *testing.T) {
 	}
 	ok(t, r.stream.Launch(r.kernel("twenty"), oneThread, args...))
 	holds(t, r.stream, out, 18*19/2+19000)
+	refused(t, r.stream.Launch(r.kernel("twenty"), oneThread, append(args, args...)...), gpucore.ErrArgument, "40")
 }
 
 func TestPointerArguments(t *testing.T) {

@@ -71,7 +71,8 @@ func (g *Graph) SetArgs(launch int, args ...any) error {
 	if launch < 0 {
 		return refuse("there is no launch %d: launches count from 0", launch)
 	}
-	packed, extra, err := packArgs(nil, args)
+	packed := make([]C.gpucore_go_arg, len(args))
+	extra, err := packArgs(packed, args)
 	if err != nil {
 		return err
 	}

@@ -9,10 +9,7 @@ package gpucore
 */
 import "C"
 
-import (
-	"runtime"
-	"unsafe"
-)
+import "runtime"
 
 // Dim is an extent in up to three dimensions. A Y or Z of zero means 1.
 type Dim struct{ X, Y, Z int }
@@ -66,20 +63,33 @@ func (c *LaunchConfig) convert(raw *C.gpucore_launch_config) error {
 //     [*Pinned], an [*Array] or a Go slice. It also takes an unchecked [Address], and nil.
 //   - A gpucore::Strided takes an [*Array] of any layout.
 //
-// Launch allocates nothing, unless there are more than 16 arguments.
+// Launch allocates nothing, unless there are more than 32 arguments.
 func (s *Stream) Launch(kernel *Kernel, config LaunchConfig, args ...any) error {
 	var raw C.gpucore_launch_config
 	if err := config.convert(&raw); err != nil {
 		return err
 	}
-	var room [16]C.gpucore_go_arg
-	packed, extra, err := packArgs(room[:], args)
+	// The first two live on the stack, and a launch pays to zero only the one that it takes.
+	var packed []C.gpucore_go_arg
+	switch {
+	case len(args) <= 6:
+		packed = make([]C.gpucore_go_arg, 6)
+	case len(args) <= 32:
+		packed = make([]C.gpucore_go_arg, 32)
+	default:
+		packed = make([]C.gpucore_go_arg, len(args))
+	}
+	extra, err := packArgs(packed, args)
 	if err != nil {
 		return err
 	}
-	result := C.gpucore_go_launch(
-		s.raw(), kernel.raw(), &raw, unsafe.SliceData(packed), C.uint64_t(len(packed)), extra.data())
+	result := C.gpucore_go_launch(s.raw(), kernel.raw(), &raw, &packed[0], C.uint64_t(len(args)), extra.data())
 	extra.recycle()
+	runtime.KeepAlive(s)
+	runtime.KeepAlive(kernel)
 	runtime.KeepAlive(args)
-	return check(result, s, kernel)
+	if result != nil {
+		return check(result)
+	}
+	return nil
 }

@@ -41,9 +41,13 @@ func TestHalvesAreNotIntegers(t *testing.T) {
 
 func TestImpossibleSizes(t *testing.T) {
 	r := newRig(t)
+	before := must(r.gpu.FreeMemory())(t)
 	refused(t, errorOf(gpucore.Empty[byte](r.stream, -1)), gpucore.ErrArgument, "negative")
 	refused(t, errorOf(gpucore.Empty[float64](r.stream, 1<<61)), gpucore.ErrArgument, "overflows")
 	refused(t, errorOf(gpucore.Empty[byte](r.stream, 1<<44)), gpucore.ErrOutOfMemory)
+	if free := must(r.gpu.FreeMemory())(t); free < before/2 {
+		t.Errorf("the failed allocation left %d bytes free, of %d before", free, before)
+	}
 	roundTrip(r, 1, 2, 3)
 }
 
