@@ -64,7 +64,6 @@ class StrideSum {
   };
 
   // Tries each count of the largest stride that leaves a rest within reach of the others.
-  // NOLINTNEXTLINE(misc-no-recursion): one level for each term.
   Overlap search(uint32_t terms, uint64_t distance, uint32_t& effort) const {
     if (distance == 0) return Overlap::some;
     if (terms == 0) return Overlap::none;

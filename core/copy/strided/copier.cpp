@@ -178,7 +178,6 @@ void Copier::fill(Stream& stream, const ArrayView& dst, const std::byte* value) 
   }
 }
 
-// NOLINTNEXTLINE(misc-no-recursion)
 void Copier::run_fill(Stream& stream, const Walk& walk, Buffer& dst, std::span<const std::byte> pattern) {
   kernels::Fill parameters;
   if (const auto launch = plan_fill(walk, pattern, parameters)) {

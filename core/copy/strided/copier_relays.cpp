@@ -42,7 +42,6 @@ std::shared_ptr<Buffer> allocate_relay_scratch(DevicePool& pool, Stream& stream,
   }
 }
 
-// NOLINTNEXTLINE(misc-no-recursion)
 void for_each_relay_part(const Walk& walk, Side far, uint64_t most_bytes,
                          FunctionRef<void(const Walk&)> action) {
   if (Relay(walk, far, 0).packing.bytes() <= most_bytes) return action(walk);

@@ -244,7 +244,10 @@ double tile_cost(const Walk& walk, const SourceOrder& order, TileLimits limits,
 std::optional<TileShape> choose_tile(const Walk& walk, const SourceOrder& order, TileLimits limits) noexcept {
   std::optional<TileShape> best;
   double best_cost = 0;
-  for (const uint32_t run_bytes : {128, 192, 256, 384, 512, 768, 1024, 2048}) {
+  // A short copy cannot repay a long search, so it tries only the likeliest lengths.
+  static constexpr uint32_t kRunBytes[] = {256, 512, 192, 384, 128, 768, 1024, 2048};
+  const size_t tries = walk.bytes() < 16 * kMiB ? 2 : std::size(kRunBytes);
+  for (const uint32_t run_bytes : std::span(kRunBytes, tries)) {
     for (const bool with_seam : {false, true}) {
       const std::optional<TileShape> shape = grow_tile(walk, order, limits, run_bytes, with_seam);
       if (!shape) continue;

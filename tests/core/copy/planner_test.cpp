@@ -91,12 +91,13 @@ TEST(Planner, KeepsTilesOffSpansThatTheirTablesCannotHold) {
 }
 
 // A permutation that fell back to the direct kernel would be right, and many times slower.
-TEST(Planner, TilesEveryLargePermutationWithLittleWaste) {
+TEST(Planner, TilesEveryLargePermutation) {
   std::mt19937 random(2);
   for (int round = 0; round < 3000; ++round) {
     const uint32_t element_bytes = 1 + random() % 16;
     std::vector<int64_t> shape;
-    for (int64_t bytes = element_bytes; bytes < (1 << 26) || shape.size() < 2; bytes *= shape.back()) {
+    for (int64_t bytes = element_bytes; bytes < (1 << (20 + round % 7)) || shape.size() < 2;
+         bytes *= shape.back()) {
       const int64_t longest = std::min<int64_t>(4 << random() % 11, (1 << 30) / bytes);
       shape.push_back(2 + static_cast<int64_t>(random() % longest));
     }
