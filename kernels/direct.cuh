@@ -56,6 +56,23 @@ __device__ __forceinline__ void copy_direct(const DirectCopy<kAxes>& copy, u32 b
   }
 }
 
+// For large copies of whole vectors. One for each thread keeps memory busy, and more in flight only
+// spreads the accesses over more of its pages.
+__device__ __forceinline__ void copy_vectors(const DirectCopy<kFewAxes>& copy) {
+  u32 index = blockIdx.x * blockDim.x + threadIdx.x;
+  if (index >= copy.header.units) return;
+  u64 dst = copy.header.dst;
+  u64 src = copy.header.src;
+#pragma unroll
+  for (u32 a = 0; a < kFewAxes; ++a) {
+    if (a == copy.header.rank) break;
+    const u64 coordinate = split_off(index, copy.axes[a].length);
+    dst += coordinate * copy.axes[a].dst_stride;
+    src += coordinate * copy.axes[a].src_stride;
+  }
+  *global<Vector>(dst) = *global<const Vector>(src);
+}
+
 __device__ __forceinline__ void copy_batch(const u8* batch) {
   const BatchEntry entry = reinterpret_cast<const BatchEntry*>(batch)[blockIdx.x];
   copy_direct(*reinterpret_cast<const DirectCopy<kMostAxes>*>(batch + entry.record), entry.block);

@@ -49,3 +49,6 @@ GPUCORE_TILED gpucore_copy_tiled_8(const TiledCopy copy) { copy_tiled<u64>(copy)
 #if GPUCORE_WANTED(9)
 GPUCORE_TILED gpucore_copy_tiled_16(const TiledCopy copy) { copy_tiled<Vector>(copy); }
 #endif
+#if GPUCORE_WANTED(10)
+GPUCORE_DIRECT gpucore_copy_vectors(const DirectCopy<kFewAxes> copy) { copy_vectors(copy); }
+#endif

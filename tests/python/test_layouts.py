@@ -206,6 +206,26 @@ def test_copy_many_equals_the_copies_in_turn(stream: gpucore.Stream, count: int,
     assert np.array_equal(stream.download(block), expected)
 
 
+@pytest.mark.parametrize(
+    ("dtype", "shape", "axes"),
+    [
+        ("u2", (7, 9, 23, 128), (0, 2, 1, 3)),
+        ("u1", (640, 416), (1, 0)),
+        ("u2", (3, 192, 260), (0, 2, 1)),
+        ("u1", (70_000, 4), (1, 0)),
+        ("u1", (3, 100_003), (1, 0)),
+    ],
+    ids=["rows of vectors", "squares of bytes", "squares of halves", "to planes", "from planes"],
+)
+def test_aligned_and_narrow_permutations(
+    stream: gpucore.Stream, dtype: str, shape: Shape, axes: Shape
+) -> None:
+    host = np.random.default_rng(4).integers(0, np.iinfo(dtype).max, shape, dtype)
+    out = stream.zeros(host.transpose(axes).shape, dtype)
+    stream.copy(out, stream.upload(host).transpose(axes))
+    assert np.array_equal(stream.download(out), host.transpose(axes))
+
+
 def test_many_axes(stream: gpucore.Stream) -> None:
     rng = np.random.default_rng(3)
     for rank in (9, 18):

@@ -40,6 +40,14 @@ std::optional<KernelLaunch> try_tiles(const Walk& walk, kernels::TiledCopy& para
   return std::nullopt;
 }
 
+KernelLaunch tuned_for_size(KernelLaunch launch, const kernels::DirectHeader& copy) {
+  if (launch.kernel != BuiltinKernel::copy_few_axes || copy.unit_bytes != kernels::kVectorBytes ||
+      copy.units < kLeastTiledBytes / kernels::kVectorBytes) {
+    return launch;
+  }
+  return {BuiltinKernel::copy_vectors, static_cast<uint32_t>(divide_up(copy.units, kernels::kDirectThreads))};
+}
+
 }  // namespace
 
 CopyPlan plan_copy(const Walk& walk) noexcept {
@@ -49,7 +57,7 @@ CopyPlan plan_copy(const Walk& walk) noexcept {
     plan.launch = *tiled;
   } else if (const auto direct = plan_direct(walk, plan.parameters.direct)) {
     plan.method = CopyMethod::direct;
-    plan.launch = *direct;
+    plan.launch = tuned_for_size(*direct, plan.parameters.direct.header);
   } else {
     plan.method = CopyMethod::halves;
   }

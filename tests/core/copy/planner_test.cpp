@@ -69,7 +69,7 @@ TEST(Planner, ChoosesByTheKindOfLayout) {
   EXPECT_EQ(plan_copy(permuting(4, {8, 8, 8}, {2, 1, 0})).launch.kernel, BuiltinKernel::copy_few_axes);
   EXPECT_EQ(plan_copy(permuting(4, {2, 2, 2, 2, 2, 2, 2}, {6, 5, 4, 3, 2, 1, 0})).launch.kernel,
             BuiltinKernel::copy_many_axes);
-  EXPECT_EQ(plan_copy(permuting(4, {500, 500, 256}, {1, 0, 2})).method, CopyMethod::direct);
+  EXPECT_EQ(plan_copy(permuting(4, {500, 500, 256}, {1, 0, 2})).launch.kernel, BuiltinKernel::copy_vectors);
   EXPECT_EQ(plan_copy(gathering(array_of(4, {1 << 20}, {400}))).method, CopyMethod::direct);
   EXPECT_EQ(plan_copy(permuting(8, {3000, 3001}, {1, 0})).launch.kernel, BuiltinKernel::copy_tiled_8);
   EXPECT_EQ(plan_copy(permuting(1, {4096, 4096}, {1, 0})).parameters.tiled.gather, kernels::Gather::squares);
