@@ -162,6 +162,16 @@ def test_a_copy_never_converts(stream, to, source):
             copy(device, other)
 
 
+def test_a_transfer_of_the_right_size_is_still_checked(stream):
+    device = stream.zeros((2, 3), np.int32)
+    for host in (np.zeros((3, 2), np.int32), np.zeros(6, np.int32), np.zeros((2, 3), np.float32)):
+        for pair in ((device, host), (host, device)):
+            with pytest.raises(ArgumentError, match="cannot copy"):
+                stream.copy(*pair)
+    with pytest.raises(ArgumentError, match="read-only"):
+        stream.copy(device.broadcast_to(2, 3), np.zeros((2, 3), np.int32))
+
+
 def test_copy_many(stream):
     host = np.arange(200).reshape(20, 10)
     source, target = stream.upload(host), stream.zeros((10, 20), host.dtype)

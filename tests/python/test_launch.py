@@ -123,6 +123,17 @@ def test_a_pointer_takes_only_its_own_contiguous_elements(stream, kernels):
     assert np.flatnonzero(stream.download(square)).tolist() == [1, 9]
 
 
+def test_a_strided_parameter_takes_any_layout(ctx, stream):
+    kernel = ctx.compile("""
+        #include <gpucore/strided.cuh>
+        __global__ void corner(int* out, gpucore::Strided<const int, 2> matrix) { *out = matrix(0, 1); }
+    """).kernel("corner")
+    matrix, out = stream.upload(np.int32([[1, 2], [3, 4]])), stream.zeros(3, np.int32)
+    for index, view in enumerate((matrix, matrix.T, matrix[1:])):
+        stream.launch(kernel, ONE_THREAD, out[index], view)
+    assert stream.download(out).tolist() == [2, 3, 4]
+
+
 def test_mapped_memory_is_an_argument(ctx, stream, kernels):
     pinned = ctx.pinned(4, np.float32, mapped=True, zeroed=True)
     ordinary = np.float32([1, 2, 3])

@@ -49,7 +49,7 @@ class Program(Handle):
         capi.program_save(self, path)
 
 
-class Kernel(Handle):
+class Kernel(_native.KernelBase):
     """A function that Stream.launch runs, from Module.kernel. It keeps its module loaded."""
 
     _release = capi.kernel_release

@@ -84,10 +84,6 @@ class Stream(_native.StreamBase):
         """Whether all queued work is done."""
         return bool(capi.stream_query.get(self))
 
-    def synchronize(self, timeout: float | None = None) -> None:
-        """Waits for all queued work."""
-        capi.stream_synchronize(self, wait_options(timeout))
-
     def record(self, timing: bool = False) -> Event:
         """A new event, which is done when the work queued so far is."""
         return Event(capi.stream_record.get(self, capi.EVENT_TIMING if timing else 0))

@@ -125,7 +125,10 @@ py::tuple get_shape(py::handle self) { return to_tuple(layout_of(self).shape, la
 py::tuple get_strides(py::handle self) { return to_tuple(layout_of(self).strides, layout_of(self).rank); }
 py::object get_dtype(py::handle self) { return py::reinterpret_borrow<py::object>(as_array(self).dtype); }
 py::bool_ get_read_only(py::handle self) { return (layout_of(self).flags & GPUCORE_MEMORY_READ_ONLY) != 0; }
-py::bool_ get_contiguous(py::handle self) { return is_c_contiguous(layout_of(self)); }
+py::bool_ get_contiguous(py::handle self) {
+  const gpucore_array& layout = layout_of(self);
+  return dense_size(layout) != 0 || std::count(layout.shape, layout.shape + layout.rank, 0) > 0;
+}
 py::int_ get_offset(py::handle self) { return layout_of(self).offset; }
 
 // Takes over a buffer's id, even if it fails. With no shape, there is an element for each of its bytes.
@@ -166,15 +169,13 @@ void attach_buffer(py::handle array, py::object buffer) {
   fields.buffer = buffer.release().ptr();
 }
 
-bool is_c_contiguous(const gpucore_array& layout) {
-  bool dense = true;
-  uint64_t expected = layout.type.size;
+uint64_t dense_size(const gpucore_array& layout) {
+  uint64_t size = layout.type.size;
   for (uint32_t axis = layout.rank; axis-- > 0;) {
-    if (layout.shape[axis] == 0) return true;
-    dense &= layout.shape[axis] == 1 || static_cast<uint64_t>(layout.strides[axis]) == expected;
-    expected *= layout.shape[axis];
+    if (layout.shape[axis] != 1 && static_cast<uint64_t>(layout.strides[axis]) != size) return 0;
+    size *= layout.shape[axis];
   }
-  return dense;
+  return size;
 }
 
 void bind_array(py::module_& module) {

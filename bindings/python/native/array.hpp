@@ -22,7 +22,8 @@ inline bool is_array(py::handle object) { return PyObject_TypeCheck(object.ptr()
 py::object new_array(py::handle dtype);
 void attach_buffer(py::handle array, py::object buffer);
 
-bool is_c_contiguous(const gpucore_array& layout);
+// The bytes of a C-contiguous array; 0 for any other, and for an empty one.
+uint64_t dense_size(const gpucore_array& layout);
 
 void bind_array(py::module_& module);
 

@@ -4,6 +4,7 @@
 #include "bindings/python/native/dlpack.hpp"
 #include "bindings/python/native/handle.hpp"
 #include "bindings/python/native/host_array.hpp"
+#include "bindings/python/native/launch.hpp"
 #include "bindings/python/native/launch_config.hpp"
 #include "bindings/python/native/operands.hpp"
 #include "bindings/python/native/stream.hpp"
@@ -14,6 +15,7 @@ PYBIND11_MODULE(_native, module) {
   bind_handle(module);
   bind_array(module);
   bind_host_array(module);
+  bind_kernel(module);
   bind_launch_config(module);
   bind_operands(module);
   bind_stream(module);

@@ -2,6 +2,7 @@
 
 #include <cstring>
 #include <memory>
+#include <utility>
 
 #include "bindings/python/native/host_array.hpp"
 
@@ -57,7 +58,8 @@ Operand Operands::describe(py::handle object, const char* loan_method) {
     return {&as_array(object).layout, as_array(object).dtype};
   }
   if (is_host_array(object)) {
-    gpucore_array& layout = host_layouts_.emplace_front();
+    gpucore_array& layout =
+        std::exchange(has_host_layout_, true) ? more_host_layouts_.emplace_front() : first_host_layout_;
     return {&layout, describe_host_array(object, layout)};
   }
   return describe(keep(loan().attr(loan_method)(object)), loan_method);

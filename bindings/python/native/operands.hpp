@@ -44,7 +44,9 @@ class Operands {
   py::handle borrower_;
   py::object loan_;
   std::vector<py::object> kept_;
-  std::forward_list<gpucore_array> host_layouts_;
+  bool has_host_layout_ = false;
+  gpucore_array first_host_layout_;  // Most calls have at most one, and then allocate nothing.
+  std::forward_list<gpucore_array> more_host_layouts_;
 };
 
 void bind_operands(py::module_& module);

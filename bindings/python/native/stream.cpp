@@ -1,10 +1,11 @@
 #include "bindings/python/native/stream.hpp"
 
+#include <algorithm>
 #include <utility>
 #include <vector>
 
 #include "bindings/python/native/host_array.hpp"
-#include "bindings/python/native/launch_config.hpp"
+#include "bindings/python/native/launch.hpp"
 #include "bindings/python/native/operands.hpp"
 
 namespace gpucore::python {
@@ -12,23 +13,11 @@ namespace {
 
 constinit PackageName element_bytes("gpucore._dtypes", "element_bytes");
 
-void launch(py::handle self, const Call& call) {
-  if (call.keywords || call.positional.size() < 2) {
-    raise(PyExc_TypeError, "launch() takes a kernel, a LaunchConfig and the kernel's arguments, by position");
-  }
+void synchronize(py::handle self, const Call& call) {
+  const auto [timeout] = call.bind("synchronize", {"timeout"}, 0);
   const gpucore_stream stream{open_id(self)};
-  const gpucore_kernel kernel{argument_id(call.positional[0], "a Kernel")};
-  const gpucore_launch_config& config = to_launch_config(call.positional[1]);
-  const auto objects = call.positional.subspan(2);
-
-  gpucore_arg few[16];
-  std::vector<gpucore_arg> many(objects.size() > std::size(few) ? objects.size() : 0);
-  gpucore_arg* const arguments = many.empty() ? few : many.data();
-  Operands operands(self);
-  operands.convert_arguments(objects, arguments);
-  // The driver blocks while its queue of launches is full.
-  call_without_gil([&] { return gpucore_stream_launch(stream, kernel, &config, arguments, objects.size()); });
-  operands.finish();
+  const gpucore_wait_options wait = wait_options(timeout);
+  call_without_gil([&] { return gpucore_stream_synchronize(stream, &wait); });
 }
 
 // Gives memory to an array that has its layout.
@@ -64,11 +53,26 @@ void check_same_struct(const Operand& to, const Operand& from) {
   }
 }
 
-void copy_operands(py::handle self, const Operand& to, const Operand& from,
+// The bytes of a copy that is a plain upload or download, which needs no planning; else 0.
+uint64_t plain_transfer_size(const gpucore_array& to, const gpucore_array& from) {
+  const bool alike = to.type.kind == from.type.kind && to.type.size == from.type.size &&
+                     to.rank == from.rank && std::equal(to.shape, to.shape + to.rank, from.shape);
+  const bool crosses = (to.buffer.id == 0) != (from.buffer.id == 0);
+  return alike && crosses && to.flags == 0 && dense_size(to) != 0 ? dense_size(from) : 0;
+}
+
+void copy_operands(py::handle self, const Operand& destination, const Operand& source,
                    const gpucore_wait_options& wait) {
   const gpucore_stream stream{open_id(self)};
-  check_same_struct(to, from);
-  call_without_gil([&] { return gpucore_stream_copy(stream, to.layout, from.layout, &wait); });
+  check_same_struct(destination, source);
+  const gpucore_array& to = *destination.layout;
+  const gpucore_array& from = *source.layout;
+  call_without_gil([&] {
+    const uint64_t size = plain_transfer_size(to, from);
+    if (size == 0) return gpucore_stream_copy(stream, &to, &from, &wait);
+    if (from.host) return gpucore_stream_upload(stream, to.buffer, to.offset, from.host, size, &wait);
+    return gpucore_stream_download(stream, to.host, from.buffer, from.offset, size, &wait);
+  });
 }
 
 py::object upload(py::handle self, const Call& call) {
@@ -167,6 +171,7 @@ void bind_stream(py::module_& module) {
           "NumPy's in mapped memory), an Address or None. A number becomes the declared type, if it fits.\n"
           "A struct or vector is a NumPy structured scalar, a ctypes structure or bytes. Arrays stay alive\n"
           "until the kernel has run."),
+      method<synchronize>("synchronize", "synchronize($self, timeout=None)\n--\n\nWait for all queued work."),
       method<new_device_array<0>>("empty",
                                   "empty($self, shape, dtype, pool=None, timeout=None)\n--\n\n"
                                   "A new array with undefined contents. It waits only if memory has run out\n"

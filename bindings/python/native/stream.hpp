@@ -1,4 +1,4 @@
-// The native half of gpucore.Stream: launches, allocations and copies.
+// The native half of gpucore.Stream: launches, allocations, copies and the wait for them.
 #pragma once
 
 #include "bindings/python/native/interpreter.hpp"
