@@ -32,7 +32,7 @@ def pool_churn(contenders: dict[str, Any]) -> None:
     report.row(
         f"reserved over {count:,} random allocations and frees, C",
         "MiB",
-        {"after a tenth": first / MIB, "at most": most / MIB, "at the end": reserved[-1] / MIB},
+        {"after a tenth": first / MIB, "halfway": reserved[4] / MIB, "at the end": reserved[-1] / MIB},
         result=f"{most / first:.2f}×, {left / MIB:g} MiB after trim, {each * 1e6:.2f} µs a pair",
         target="≤ 1.1× after the first tenth, 0 after trim",
         met=most <= 1.1 * first and left <= 0,

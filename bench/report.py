@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import random
 import statistics
 import sys
 import time
@@ -97,13 +98,14 @@ def seconds(body: Callable[..., object], *args: object) -> float:
 def interleave(contenders: Mapping[str, Callable[[], float]], repeats: int) -> dict[str, float]:
     """The median of what each contender returns, in rounds in which all take a turn.
 
-    A first round warms up. Each round starts with another contender, so that none always goes first.
+    A first round warms up. Each round has an order of its own, as a contender gains from following one that
+    leaves the same code in the caches.
     """
     names = list(contenders)
     samples: dict[str, list[float]] = {name: [] for name in names}
-    for turn in range(repeats + 1):
-        first = turn % len(names)
-        for name in names[first:] + names[:first]:
+    order = random.Random(0)
+    for _ in range(repeats + 1):
+        for name in order.sample(names, len(names)):
             samples[name].append(contenders[name]())
     return {name: statistics.median(values[1:]) for name, values in samples.items()}
 
