@@ -74,7 +74,8 @@ run_prebuilt_go_tests() {
 }
 
 with_cached_cgo() {
-  if has ccache; then CXX="ccache $CXX" CCACHE_IGNOREOPTIONS='-frandom-seed=*' "$@"; else "$@"; fi
+  has ccache || { "$@"; return; }
+  GOFLAGS="${GOFLAGS:-} -ldflags=-extld=$CXX" CXX="ccache $CXX" CCACHE_IGNOREOPTIONS='-frandom-seed=*' "$@"
 }
 
 # publish FOLDER: a git repository of the working tree, as a user would find it at version 1.0.0.
