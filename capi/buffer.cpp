@@ -8,15 +8,13 @@ using namespace gpucore::capi;
 gpucore_error* gpucore_stream_allocate(gpucore_stream stream, uint64_t size,
                                        const gpucore_allocate_options* options, gpucore_buffer* buffer) {
   return guard([&] {
-    const auto on = find(stream);
+    const Borrowed on(stream);
     gpucore_buffer& result = required(buffer, "buffer");
     const gpucore_allocate_options given = read_options(options);
     check_flags(given.flags, kZeroed, "a device allocation");
-    const auto named_pool = given.pool.id != 0 ? find_device_pool(given.pool) : nullptr;
-    DevicePool& pool = named_pool ? *named_pool : *on->context->pool();
+    auto cache = given.pool.id != 0 ? find_device_pool(given.pool)->cache_for(on->stream) : on->cache;
     const Wait wait = given.wait != nullptr ? wait_of(given.wait) : Wait();
-    auto allocated = given.flags != 0 ? pool.allocate_zeroed(on->stream, size, wait)
-                                      : pool.allocate(on->stream, size, wait);
+    auto allocated = DevicePool::allocate(std::move(cache), size, given.flags != 0, wait);
     result = add<gpucore_buffer>(std::move(allocated), size);
   });
 }

@@ -26,34 +26,6 @@ auto for_argument(const Arguments& arguments, const char* what_came, Convert con
   }
 }
 
-void add_argument(Arguments& arguments, const gpucore_arg& arg) {
-  switch (arg.kind) {
-    case GPUCORE_ARG_INT:
-      return arguments.add_number(Number::from_signed(static_cast<int64_t>(arg.value)));
-    case GPUCORE_ARG_UINT:
-      return arguments.add_number(Number::from_unsigned(arg.value));
-    case GPUCORE_ARG_REAL:
-      return arguments.add_number(Number::from_real(std::bit_cast<double>(arg.value)));
-    case GPUCORE_ARG_VALUE:
-      if (arg.data == nullptr && arg.type.size > sizeof arg.value)
-        arguments.refuse_next("a value whose `data` is a null pointer");
-      return arguments.add_value(type_of(arg.type), arg.data != nullptr ? arg.data : &arg.value);
-    case GPUCORE_ARG_BUFFER:
-      return arguments.add_buffer(
-          for_argument(arguments, "a bad buffer", [&] { return find(gpucore_buffer{arg.value}); }),
-          arg.offset, type_of(arg.type), (arg.flags & kReadOnly) != 0);
-    case GPUCORE_ARG_ARRAY:
-      return arguments.add_array(for_argument(arguments, "a bad array", [&] {
-        return view_of(static_cast<const gpucore_array*>(arg.data), "data");
-      }));
-    case GPUCORE_ARG_ADDRESS:
-      return arguments.add_address(arg.value);
-    default:
-      arguments.refuse_next(text("an argument of kind ", arg.kind),
-                            "make it with a gpucore_arg_* constructor");
-  }
-}
-
 }  // namespace
 
 std::shared_ptr<DevicePool> find_device_pool(gpucore_pool pool) {
@@ -93,8 +65,47 @@ LaunchConfig config_of(const gpucore_launch_config* config) {
           given.shared_bytes, given.flags != 0};
 }
 
-void add_arguments(Arguments& arguments, std::span<const gpucore_arg> args) {
-  for (const gpucore_arg& arg : args) add_argument(arguments, arg);
+BorrowedArguments::BorrowedArguments(Kernel& kernel, const gpucore_arg* args, uint64_t count)
+    : BorrowedArguments(kernel, count) {
+  for (const gpucore_arg& arg : required_span(args, count, "args")) add(arg);
+}
+
+BorrowedArguments::~BorrowedArguments() {
+  for (size_t index = 0; index < pinned_count_; ++index) pinned_[index]->unpin();
+}
+
+inline Buffer& BorrowedArguments::borrow(uint64_t id) {
+  HandleSlot* slot =
+      for_argument(arguments_, "a bad buffer", [&] { return &HandleSlot::pin(HandleType::buffer, id); });
+  pinned_[pinned_count_++] = slot;
+  return *static_cast<Buffer*>(slot->object().get());
+}
+
+[[gnu::always_inline]] inline void BorrowedArguments::add(const gpucore_arg& arg) {
+  switch (arg.kind) {
+    case GPUCORE_ARG_INT:
+      return arguments_.add_number(Number::from_signed(static_cast<int64_t>(arg.value)));
+    case GPUCORE_ARG_UINT:
+      return arguments_.add_number(Number::from_unsigned(arg.value));
+    case GPUCORE_ARG_REAL:
+      return arguments_.add_number(Number::from_real(std::bit_cast<double>(arg.value)));
+    case GPUCORE_ARG_VALUE:
+      if (arg.data == nullptr && arg.type.size > sizeof arg.value)
+        arguments_.refuse_next("a value whose `data` is a null pointer");
+      return arguments_.add_value(type_of(arg.type), arg.data != nullptr ? arg.data : &arg.value);
+    case GPUCORE_ARG_BUFFER:
+      return arguments_.add_buffer(borrow(arg.value), arg.offset, type_of(arg.type),
+                                   (arg.flags & kReadOnly) != 0);
+    case GPUCORE_ARG_ARRAY:
+      return arguments_.add_array(for_argument(arguments_, "a bad array", [&] {
+        return view_of(static_cast<const gpucore_array*>(arg.data), "data");
+      }));
+    case GPUCORE_ARG_ADDRESS:
+      return arguments_.add_address(arg.value);
+    default:
+      arguments_.refuse_next(text("an argument of kind ", arg.kind),
+                             "make it with a gpucore_arg_* constructor");
+  }
 }
 
 }  // namespace gpucore::capi

@@ -13,6 +13,7 @@ struct StreamHandle {
   std::shared_ptr<Context> context;
   Stream& stream;
   std::optional<OwnedStream> owned;  // The default stream is the context's.
+  std::shared_ptr<BlockCache> cache = context->pool()->cache_for(stream);
 
   explicit StreamHandle(std::shared_ptr<Context> of)
       : context(std::move(of)), stream(*context->default_stream()) {}
@@ -34,7 +35,26 @@ ArrayView view_of(const gpucore_array* array, const char* name);
 
 LaunchConfig config_of(const gpucore_launch_config* config);
 
-// As many as `arguments` was made for.
-void add_arguments(Arguments& arguments, std::span<const gpucore_arg> args);
+// A launch's checked arguments, with the buffers that they name borrowed.
+class BorrowedArguments {
+ public:
+  BorrowedArguments(Kernel& kernel, const gpucore_arg* args, uint64_t count);
+  BorrowedArguments(const BorrowedArguments&) = delete;
+  BorrowedArguments& operator=(const BorrowedArguments&) = delete;
+  ~BorrowedArguments();
+
+  Arguments& operator*() noexcept { return arguments_; }
+
+ private:
+  // The other delegates to this one, so that the destructor runs if an argument is refused.
+  BorrowedArguments(Kernel& kernel, uint64_t count) : arguments_(kernel, count), pinned_(count) {}
+
+  void add(const gpucore_arg& arg);
+  Buffer& borrow(uint64_t id);
+
+  Arguments arguments_;
+  InlineArray<HandleSlot*, Arguments::kUsualCount> pinned_;
+  size_t pinned_count_ = 0;
+};
 
 }  // namespace gpucore::capi

@@ -30,8 +30,7 @@ gpucore_error* gpucore_graph_set_args(gpucore_graph graph, uint64_t launch, cons
                                       uint64_t arg_count) {
   return guard([&] {
     const auto found = find(graph);
-    Arguments arguments(found->kernel_of(launch), arg_count);
-    add_arguments(arguments, required_span(args, arg_count, "args"));
-    found->set_arguments(launch, arguments);
+    BorrowedArguments arguments(found->kernel_of(launch), args, arg_count);
+    found->set_arguments(launch, *arguments);
   });
 }

@@ -59,15 +59,34 @@ GPUCORE_HANDLE(tuning, TuningHandle);
 template <class Handle>
 using ObjectOf = std::shared_ptr<typename HandleTraits<Handle>::Object>;
 
+// A handle's object, for the length of a scope.
+template <class Handle>
+class Borrowed {
+ public:
+  using Object = typename HandleTraits<Handle>::Object;
+
+  explicit Borrowed(Handle handle) : slot_(HandleSlot::pin(HandleTraits<Handle>::kType, handle.id)) {}
+  Borrowed(const Borrowed&) = delete;
+  Borrowed& operator=(const Borrowed&) = delete;
+  ~Borrowed() { slot_.unpin(); }
+
+  Object* operator->() const noexcept { return static_cast<Object*>(slot_.object().get()); }
+  Object& operator*() const noexcept { return *operator->(); }
+  ObjectOf<Handle> share() const noexcept { return std::static_pointer_cast<Object>(slot_.object()); }
+
+ private:
+  HandleSlot& slot_;
+};
+
+// A share in the object, which costs twice as much as borrowing it.
 template <class Handle>
 ObjectOf<Handle> find(Handle handle) {
-  return std::static_pointer_cast<typename HandleTraits<Handle>::Object>(
-      find_handle(HandleTraits<Handle>::kType, handle.id));
+  return Borrowed(handle).share();
 }
 
 template <class Handle>
 Handle add(ObjectOf<Handle> object, uint64_t size = 0) {
-  return {insert_handle(HandleTraits<Handle>::kType, std::move(object), size)};
+  return {HandleSlot::insert(HandleTraits<Handle>::kType, std::move(object), size)};
 }
 
 // A whole entry point that makes an object and gives out a handle to it.
@@ -83,7 +102,7 @@ gpucore_error* create(Handle* result, Make&& make) noexcept {
 template <class Handle>
 gpucore_error* release(Handle handle) noexcept {
   return guard_pure([&] {
-    if (!driver_lost_to_fork()) remove_handle(HandleTraits<Handle>::kType, handle.id);
+    if (!driver_lost_to_fork()) HandleSlot::remove(HandleTraits<Handle>::kType, handle.id);
   });
 }
 

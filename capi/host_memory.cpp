@@ -38,7 +38,7 @@ gpucore_error* gpucore_registration_release(gpucore_registration registration,
   if (driver_lost_to_fork()) return nullptr;
   return guard([&] {
     find(registration)->release(wait_of(wait));
-    remove_handle(HandleType::registration, registration.id);
+    HandleSlot::remove(HandleType::registration, registration.id);
   });
 }
 
@@ -47,7 +47,7 @@ gpucore_error* gpucore_registration_release_async(gpucore_registration registrat
   if (driver_lost_to_fork()) return nullptr;
   return guard([&] {
     find(registration)->release_later(released, user_data);
-    remove_handle(HandleType::registration, registration.id);
+    HandleSlot::remove(HandleType::registration, registration.id);
   });
 }
 

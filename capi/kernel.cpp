@@ -53,10 +53,9 @@ gpucore_error* gpucore_stream_launch(gpucore_stream stream, gpucore_kernel kerne
                                      const gpucore_launch_config* config, const gpucore_arg* args,
                                      uint64_t arg_count) {
   return guard([&] {
-    const auto on = find(stream);
-    const auto function = find(kernel);
-    Arguments arguments(*function, arg_count);
-    add_arguments(arguments, required_span(args, arg_count, "args"));
-    launch(on->stream, config_of(config), arguments);
+    const Borrowed on(stream);
+    const Borrowed function(kernel);
+    BorrowedArguments arguments(*function, args, arg_count);
+    launch(on->stream, config_of(config), *arguments);
   });
 }

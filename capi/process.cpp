@@ -9,7 +9,7 @@ uint32_t gpucore_version(void) { return GPUCORE_VERSION; }
 gpucore_error* gpucore_handles_list(gpucore_live_handle* handles, uint64_t capacity, uint64_t* count) {
   return guard([&] {
     const auto room = required_span(handles, capacity, "handles");
-    const std::vector<LiveHandle> live = live_handles();
+    const std::vector<LiveHandle> live = HandleSlot::list();
     required(count, "count") = live.size();
     for (size_t index = 0; index < std::min(room.size(), live.size()); ++index) {
       room[index] = {live[index].id, live[index].size, name_of(live[index].type)};

@@ -1,7 +1,5 @@
 #include "core/array/element_type.hpp"
 
-#include <bit>
-
 #include "core/support/error.hpp"
 
 namespace gpucore {
@@ -46,7 +44,7 @@ void check_element_type(ElementType type) {
                           : type.kind == ElementKind::bfloat  ? 2
                           : type.kind == ElementKind::complex ? 32
                                                               : 16;
-  if (!std::has_single_bit(type.size) || type.size > widest) {
+  if ((type.size & (type.size - 1)) != 0 || type.size > widest) {
     refuse("there is no ", type, " of ", ByteCount{type.size}, "; describe the element as a struct");
   }
 }

@@ -29,6 +29,7 @@ DeviceLimits read_limits(DeviceId id) {
   return {.grid = {read(max_grid_dim_x), read(max_grid_dim_y), read(max_grid_dim_z)},
           .block = {read(max_block_dim_x), read(max_block_dim_y), read(max_block_dim_z)},
           .shared_bytes = read(max_shared_memory_per_block_optin),
+          .memory = id.memory(),
           .sm_count = read(multiprocessor_count),
           .clusters = read(cluster_launch) != 0,
           .cooperative = read(cooperative_launch) != 0};

@@ -22,6 +22,7 @@ struct DeviceLimits {
   std::array<uint64_t, 3> grid{};
   std::array<uint64_t, 3> block{};
   uint64_t shared_bytes = 0;  // Per block, opted in.
+  uint64_t memory = 0;
   uint32_t sm_count = 0;
   bool clusters = false;
   bool cooperative = false;

@@ -208,10 +208,30 @@ bool Stream::query() {
   return false;
 }
 
+// An event would add microseconds to so short a wait.
+bool Stream::finishes_shortly() {
+  if (exposed_) return false;  // Others' work might come between the two calls, and block the second.
+  const cu::Driver& driver = device_->driver();
+  const CurrentContext current(*device_);
+  const auto deadline = Wait::Clock::now() + std::chrono::microseconds(50);
+  const std::lock_guard lock(mutex_);
+  if (closed_ || capture_) return false;
+  cu::Result result{};
+  while ((result = driver.cuStreamQuery(native_)) == cu::Result::not_ready) {
+    if (Wait::Clock::now() > deadline) return false;
+  }
+  device_->check(result, "waiting for queued work");
+  // Returns at once. Only a real wait makes the driver print kernels' output and trim its pools.
+  device_->check(driver.cuStreamSynchronize(native_), "waiting for queued work");
+  completed_ = submitted_.load();
+  return true;
+}
+
 void Stream::synchronize(const Wait& wait) {
   device_->check_health();
   refuse_capture("a wait for the stream");
   const uint64_t asked = position();
+  if (has_reached(asked) || finishes_shortly()) return;
   const Fence fence = fence_at(asked);
   if (!fence) return;
   fence->synchronize(wait);

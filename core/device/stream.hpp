@@ -106,6 +106,8 @@ class Stream : public std::enable_shared_from_this<Stream> {
     Fence fence;
   };
 
+  bool finishes_shortly();
+
   // These need the mutex, and a current context.
   Fence fence_locked(uint64_t position);
   bool is_captured_by_others() const;

@@ -32,11 +32,12 @@ bool is_whole_aggregate(const Parameter& parameter, ElementType given) {
 }
 
 bool points_to(const Parameter& parameter, ElementType given) {
+  if (given == parameter.type) return true;
   if (given.kind == ElementKind::untyped || parameter.type.kind == ElementKind::untyped) return true;
   if (parameter.type.kind == ElementKind::record && given.size == parameter.type.size) return true;
   if (parameter.is_plain_char && given.size == 1)
     return is_integer(given) || given.kind == ElementKind::record;
-  return given == parameter.type || is_whole_aggregate(parameter, given);
+  return is_whole_aggregate(parameter, given);
 }
 
 std::string describe_value(ElementType type) {
@@ -50,8 +51,7 @@ Arguments::Arguments(Kernel& kernel, uint64_t count)
     : kernel_(kernel),
       bytes_(kernel.argument_bytes()),
       pointers_(checked_count(kernel, count)),
-      uses_(count + 1),
-      held_(count) {
+      uses_(count + 1) {
   uses_[use_count_++] = &kernel.module();
 }
 
@@ -60,9 +60,8 @@ void Arguments::finish_argument() noexcept {
   ++added_;
 }
 
-void Arguments::hold(std::shared_ptr<Resource> resource) noexcept {
-  uses_[use_count_++] = resource.get();
-  held_[added_] = std::move(resource);
+void Arguments::hold(std::shared_ptr<Resource> resource) {
+  uses_[use_count_++] = held_.emplace_back(std::move(resource)).get();
 }
 
 std::string Arguments::objection_to_next(const std::string& what_came, const std::string& why) const {
@@ -71,6 +70,13 @@ std::string Arguments::objection_to_next(const std::string& what_came, const std
 }
 
 void Arguments::add_number(const Number& number) {
+  const Parameter& parameter = next();
+  const bool is_scalar = parameter.form == Form::value && parameter.lanes == 1;
+  if (is_scalar && number.write(parameter.type, place()) == Number::Fit::fits) return finish_argument();
+  add_awkward_number(number);
+}
+
+void Arguments::add_awkward_number(const Number& number) {
   const Parameter& parameter = next();
   if (parameter.form == Form::unknown) {
     refuse_next(text(number),
@@ -124,8 +130,8 @@ void Arguments::add_address(uint64_t address) {
   finish_argument();
 }
 
-const char* Arguments::objection_to_memory(uint64_t address, ElementType type,
-                                           bool read_only) const noexcept {
+inline const char* Arguments::objection_to_memory(uint64_t address, ElementType type,
+                                                  bool read_only) const noexcept {
   const Parameter& parameter = next();
   if (parameter.form == Form::unknown)
     return parameter.size == sizeof address ? nullptr : "a pointer takes 8 bytes";
@@ -136,22 +142,21 @@ const char* Arguments::objection_to_memory(uint64_t address, ElementType type,
   return nullptr;
 }
 
-void Arguments::add_buffer(std::shared_ptr<Buffer> buffer, uint64_t offset, ElementType type,
-                           bool read_only) {
+void Arguments::add_buffer(Buffer& buffer, uint64_t offset, ElementType type, bool read_only) {
   const auto what_came = [&] {
     return text("a buffer of ", type, offset == 0 ? "" : text(" at offset ", offset));
   };
-  if (type.kind != ElementKind::untyped) check_element_type(type);
-  if (offset > buffer->size()) refuse_next(what_came(), "that is outside its ", buffer->size(), " bytes");
+  if (type.kind != ElementKind::untyped && type != next().type) check_element_type(type);
+  if (offset > buffer.size()) refuse_next(what_came(), "that is outside its ", buffer.size(), " bytes");
   if (next().form == Form::strided) refuse_next(what_came(), "pass an array, which has a shape");
-  const uint64_t address = buffer->address() + offset;
-  if (const char* why = objection_to_memory(address, type, read_only || buffer->is_read_only()))
+  const uint64_t address = buffer.address() + offset;
+  if (const char* why = objection_to_memory(address, type, read_only || buffer.is_read_only()))
     refuse_next(what_came(), why);
-  if (!kernel_.device().can_reach(buffer->device())) {
-    refuse_next(text(what_came(), " on ", buffer->device().id()), "the kernel is on ", kernel_.device().id(),
+  if (!kernel_.device().can_reach(buffer.device())) {
+    refuse_next(text(what_came(), " on ", buffer.device().id()), "the kernel is on ", kernel_.device().id(),
                 "; copy it across, or enable peer access");
   }
-  hold(std::move(buffer));
+  uses_[use_count_++] = &buffer;
   std::memcpy(place(), &address, sizeof address);
   finish_argument();
 }

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <vector>
 
 #include "core/launch/module.hpp"
 #include "core/launch/number.hpp"
@@ -15,6 +16,8 @@ namespace gpucore {
 // Add one argument for each parameter, in order. The usual launch stays off the heap.
 class Arguments {
  public:
+  static constexpr size_t kUsualCount = 12;
+
   // Refuses a `count` that is not the kernel's. The caller keeps the kernel alive.
   Arguments(Kernel& kernel, uint64_t count);
   Arguments(const Arguments&) = delete;
@@ -23,7 +26,8 @@ class Arguments {
   void add_number(const Number& number);
   // A scalar of explicit width, a struct, or untyped bytes.
   void add_value(ElementType type, const void* bytes);
-  void add_buffer(std::shared_ptr<Buffer> buffer, uint64_t offset, ElementType type, bool read_only);
+  // The caller keeps the buffer alive.
+  void add_buffer(Buffer& buffer, uint64_t offset, ElementType type, bool read_only);
   void add_array(const ArrayView& array);
   void add_address(uint64_t address);
 
@@ -34,18 +38,18 @@ class Arguments {
 
   // Refuses the next argument: "argument 3 of saxpy(...) is <what came>, but ...".
   template <class... Parts>
-  [[noreturn]] void refuse_next(const std::string& what_came, const Parts&... why) const {
+  [[noreturn, gnu::cold, gnu::noinline]] void refuse_next(const std::string& what_came,
+                                                          const Parts&... why) const {
     refuse(objection_to_next(what_came, text(why...)));
   }
   std::string objection_to_next(const std::string& what_came, const std::string& why) const;
 
  private:
-  static constexpr size_t kUsualCount = 12;
-
   const Parameter& next() const noexcept { return kernel_.signature().parameters[added_]; }
   std::byte* place() noexcept { return bytes_.data() + next().offset; }
+  [[gnu::cold]] void add_awkward_number(const Number& number);
   void finish_argument() noexcept;
-  void hold(std::shared_ptr<Resource> resource) noexcept;
+  void hold(std::shared_ptr<Resource> resource);
 
   // The reason why memory of this kind cannot be the next argument, or null.
   const char* objection_to_memory(uint64_t address, ElementType type, bool read_only) const noexcept;
@@ -58,7 +62,7 @@ class Arguments {
   InlineArray<std::byte, 512> bytes_;
   InlineArray<void*, kUsualCount> pointers_;
   InlineArray<Resource*, kUsualCount + 1> uses_;
-  InlineArray<std::shared_ptr<Resource>, kUsualCount> held_;
+  std::vector<std::shared_ptr<Resource>> held_;
 };
 
 }  // namespace gpucore

@@ -14,12 +14,16 @@ constexpr uint64_t kMostClusterBlocks = 16;
 // Each factor has been checked against its limit, so this cannot overflow.
 uint64_t volume(const Dimensions& size) { return size[0] * size[1] * size[2]; }
 
-void check_dimensions(const char* what, const Dimensions& size, const Dimensions& limit) {
-  if (size[0] <= limit[0] && size[1] <= limit[1] && size[2] <= limit[2]) return;
+[[noreturn, gnu::cold]] void refuse_dimensions(const char* what, const Dimensions& size,
+                                               const Dimensions& limit) {
   refuse("a ", what, " of (", join(size), ") is too large; the most is (", join(limit), ")");
 }
 
-void check_cluster(const Stream& stream, Kernel& kernel, const LaunchConfig& config) {
+void check_dimensions(const char* what, const Dimensions& size, const Dimensions& limit) {
+  if (size[0] > limit[0] || size[1] > limit[1] || size[2] > limit[2]) refuse_dimensions(what, size, limit);
+}
+
+[[gnu::noinline]] void check_cluster(const Stream& stream, Kernel& kernel, const LaunchConfig& config) {
   if (!stream.device().limits().clusters) {
     fail(ErrorKind::unavailable, stream.device().id(),
          " has no thread-block clusters; they need architecture 90 or later");
@@ -37,7 +41,7 @@ void check_cluster(const Stream& stream, Kernel& kernel, const LaunchConfig& con
   if (blocks > kPortableClusterBlocks) kernel.allow_large_clusters();
 }
 
-void check_cooperative(const Stream& stream, Kernel& kernel, const LaunchConfig& config) {
+[[gnu::noinline]] void check_cooperative(const Stream& stream, Kernel& kernel, const LaunchConfig& config) {
   if (!stream.device().limits().cooperative)
     fail(ErrorKind::unavailable, stream.device().id(), " has no cooperative launch");
   const uint64_t per_sm = kernel.blocks_per_sm(volume(config.block), config.shared_bytes);

@@ -95,7 +95,7 @@ Fit write_integer(const Number& number, ElementType type, void* bytes) {
 
 std::optional<Number> Number::read(ElementType type, const void* bytes) noexcept {
   const uint32_t width = type.kind == ElementKind::complex ? type.size / 2 : type.size;
-  if (width > 8 || !std::has_single_bit(width)) return std::nullopt;
+  if (width > 8 || width == 0 || (width & (width - 1)) != 0) return std::nullopt;
   uint64_t bits = 0;
   switch (type.kind) {
     case ElementKind::boolean:

@@ -104,17 +104,14 @@ DevicePool::~DevicePool() {
   });
 }
 
-std::shared_ptr<Buffer> DevicePool::allocate(Stream& stream, uint64_t size, const Wait& wait) {
+std::shared_ptr<Buffer> DevicePool::allocate(std::shared_ptr<BlockCache>&& cache, uint64_t size, bool zeroed,
+                                             const Wait& wait) {
   check_size(size);
+  Stream& stream = cache->stream();
   stream.device().check_health();
-  auto buffer = std::make_shared<PoolBuffer>(cache_for(stream), size, wait);
+  auto buffer = std::make_shared<PoolBuffer>(std::move(cache), size, wait);
   if (stream.is_capturing()) stream.keep_alive(*buffer);
-  return buffer;
-}
-
-std::shared_ptr<Buffer> DevicePool::allocate_zeroed(Stream& stream, uint64_t size, const Wait& wait) {
-  auto buffer = allocate(stream, size, wait);
-  if (size != 0) static_cast<PoolBuffer&>(*buffer).zero();
+  if (zeroed && size != 0) buffer->zero();
   return buffer;
 }
 
@@ -144,12 +141,13 @@ Block DevicePool::take_from_driver(Stream& stream, uint64_t size, const Wait& wa
   reclaim_some_finished();
   // Blocks that are cached or retired count against the limit too, but can be had back.
   if (limit() != kUnlimited && !fits_within(taken_, size, limit() + limit() / 8)) trim(kUnlimited, wait);
+  // The driver would fill the device before it gave up, and starve other processes meanwhile.
+  if (size > device().limits().memory) fail_for_lack_of(size);
   Block block{0, size};
   if (try_driver(stream, block)) return block;
-  if (size <= device().id().memory()) {
-    for (const auto& pool : all_on(device())) pool->trim(0, wait);
-    if (try_driver(stream, block)) return block;
-  }
+  for (const auto& pool : all_on(device())) pool->trim(0, wait);
+  if (try_driver(stream, block)) return block;
+  trim(0, wait);  // Whatever the failed attempt reserved.
   fail_for_lack_of(size);
 }
 

@@ -26,8 +26,14 @@ class DevicePool final : public Pool {
   cu::Pool native() const noexcept { return native_; }
 
   // In the order of `stream`. A capture on it comes to own the buffer. Waits only when memory runs out.
-  std::shared_ptr<Buffer> allocate(Stream& stream, uint64_t size, const Wait& wait = {});
-  std::shared_ptr<Buffer> allocate_zeroed(Stream& stream, uint64_t size, const Wait& wait = {});
+  std::shared_ptr<Buffer> allocate(Stream& stream, uint64_t size, const Wait& wait = {}) {
+    return allocate(cache_for(stream), size, false, wait);
+  }
+
+  // The same in two steps, for a caller that keeps the first one's result.
+  std::shared_ptr<BlockCache> cache_for(Stream& stream);
+  static std::shared_ptr<Buffer> allocate(std::shared_ptr<BlockCache>&& cache, uint64_t size, bool zeroed,
+                                          const Wait& wait);
 
   // `peak_used` is exact for one stream, and for several to within what their caches hold.
   PoolStats stats() override;
@@ -40,7 +46,6 @@ class DevicePool final : public Pool {
 
   static std::vector<std::shared_ptr<DevicePool>> all_on(const Device& device);
 
-  std::shared_ptr<BlockCache> cache_for(Stream& stream);
   std::vector<std::shared_ptr<BlockCache>> caches();
   void grant_access(DeviceId user);
 

@@ -86,7 +86,7 @@ void Workload::bind(Arguments& arguments) const {
     } else if (const auto* raw = std::get_if<AddressInput>(&input)) {
       arguments.add_address(raw->address);
     } else if (const auto& [array, buffer_type] = std::get<MemoryInput>(input); buffer_type) {
-      arguments.add_buffer(array.buffer, array.first - array.buffer->address(), *buffer_type,
+      arguments.add_buffer(*array.buffer, array.first - array.buffer->address(), *buffer_type,
                            array.read_only);
     } else {
       arguments.add_array(array);
