@@ -5,6 +5,28 @@
 #include "core/support/error.hpp"
 
 namespace gpucore {
+namespace {
+
+// The driver changes a launch that was captured on a partition only while that green context is current, and
+// rebuilding the graph instead would silently move it to all SMs. A green context may be current on only one
+// thread, and this is the only place that makes one so.
+cu::Result update_node(const Device& device, cu::GraphExec executable, cu::GraphNode node,
+                       const cu::KernelNodeParameters& parameters) {
+  const cu::Driver& driver = device.driver();
+  const auto update = [&] { return driver.cuGraphExecKernelNodeSetParams(executable, node, &parameters); };
+  if (parameters.context == nullptr || parameters.context == device.native()) return update();
+
+  static constinit std::mutex one_thread;
+  const std::lock_guard lock(one_thread);
+  if (const cu::Result pushed = driver.cuCtxPushCurrent(parameters.context); pushed != cu::Result::success)
+    return pushed;
+  const cu::Result result = update();
+  cu::Context popped = nullptr;
+  driver.cuCtxPopCurrent(&popped);
+  return result;
+}
+
+}  // namespace
 
 Graph::Graph(std::unique_ptr<Recording> recording) : recording_(std::move(recording)) {
   Device& device = *recording_->device;
@@ -67,8 +89,7 @@ void Graph::set_arguments(uint64_t launch, Arguments& arguments) {
                "changing a graph's arguments");
   parameters.arguments = arguments.pointers();
   parameters.extra = nullptr;
-  device.check(device.driver().cuGraphExecKernelNodeSetParams(executable_, captured.node, &parameters),
-               "changing a graph's arguments");
+  device.check(update_node(device, executable_, captured.node, parameters), "changing a graph's arguments");
   captured.uses.swap(uses);
   uses_are_current_ = false;
 }
