@@ -63,6 +63,7 @@ void CompletionQueue::serve() {
     }
   }
   serving_ = false;
+  if (process_is_exiting()) thread_.join();  // Which detaches it, as nobody will join it now.
 }
 
 bool CompletionQueue::run_finished(std::unique_lock<std::mutex>& lock) {

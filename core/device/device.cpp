@@ -61,26 +61,33 @@ Device::~Device() {
 }
 
 void Device::fail_with(cu::Result result, std::string_view action) {
-  if (cu::is_fault(result)) {
-    const std::lock_guard lock(mutex_);
-    if (!has_faulted()) {
-      const std::string where =
-          driver().describe_fault != nullptr
-              ? driver().describe_fault(native_)
-              : "compute-sanitizer, or GPUCORE_DEVICE=cpu, shows the kernel and the line";
-      fault_ =
-          text("a kernel faulted on ", id_, " with ", cu::describe(driver(), result), ", first seen while ",
-               action, ": ", where, ". The context is lost, and the process must restart");
-      fault_code_ = result;
-      faulted_.store(true, std::memory_order_release);
-    }
+  // An exit handler may call in after the driver's own has run. Its work is then as lost as after a fault,
+  // and must not be waited for.
+  if (result == cu::Result::deinitialized)
+    lose(result, "the CUDA driver has shut down, as the process is exiting");
+  if (cu::is_fault(result) && !has_faulted()) {
+    const std::string where = driver().describe_fault != nullptr
+                                  ? driver().describe_fault(native_)
+                                  : "compute-sanitizer, or GPUCORE_DEVICE=cpu, shows the kernel and the line";
+    lose(result,
+         text("a kernel faulted on ", id_, " with ", cu::describe(driver(), result), ", first seen while ",
+              action, ": ", where, ". The context is lost, and the process must restart"));
   }
   check_health();
   cu::fail(driver(), result, action);
 }
 
+void Device::lose(cu::Result result, std::string message) {
+  const std::lock_guard lock(mutex_);
+  if (has_faulted()) return;
+  fault_ = std::move(message);
+  fault_code_ = result;
+  faulted_.store(true, std::memory_order_release);
+}
+
 void Device::fail_with_fault() const {
-  throw Error(ErrorKind::device_fault, fault_, static_cast<int32_t>(fault_code_));
+  throw Error(cu::is_fault(fault_code_) ? ErrorKind::device_fault : ErrorKind::unavailable, fault_,
+              static_cast<int32_t>(fault_code_));
 }
 
 void Device::clean_up(FunctionRef<void(const cu::Driver&)> calls) const noexcept {

@@ -84,6 +84,7 @@ class Device : public std::enable_shared_from_this<Device> {
  private:
   [[noreturn]] void fail_with(cu::Result result, std::string_view action);
   [[noreturn]] void fail_with_fault() const;
+  void lose(cu::Result result, std::string message);
   bool has_peer(DeviceId peer) const noexcept;
 
   DeviceId id_;

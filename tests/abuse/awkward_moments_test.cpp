@@ -88,7 +88,7 @@ TEST(AwkwardFork, EveryChildGetsAPromptErrorAndTheParentsWorkStaysRight) {
 }
 
 TEST(AwkwardExit, WhileOtherThreadsWork) {
-  if (exits_quietly_in_children(4)) return;
+  if (exits_quietly_in_children(3)) return;
   const auto moment = static_cast<uint32_t>(std::atoi(std::getenv("MOMENT")));
   const Rig rig;
   Crowd crowd(rig, 10 * moment);

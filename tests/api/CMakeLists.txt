@@ -13,4 +13,5 @@ gpucore_add_test(test_api ${CMAKE_CURRENT_SOURCE_DIR} gpucore_test_fixture)
 add_executable(unloading_client unloading_client.c)
 target_include_directories(unloading_client PRIVATE ${PROJECT_SOURCE_DIR}/capi/include)
 target_link_libraries(unloading_client PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+set_target_properties(unloading_client PROPERTIES LINKER_LANGUAGE CXX) # For a sanitizer's C++ runtime.
 add_dependencies(test_api unloading_client)

@@ -11,6 +11,11 @@
 
 #include "tests/api/fixture/fixture.hpp"
 
+static bool is_forked = false;
+
+// In a forked child, LeakSanitizer would report all that only the parent's other threads point to.
+extern "C" [[gnu::visibility("default")]] int __lsan_is_turned_off() { return is_forked ? 1 : 0; }
+
 namespace gpucore::test {
 namespace {
 
@@ -30,6 +35,7 @@ int exit_code_after_fork(const std::function<void()>& action) {
   const pid_t child = fork();
   if (child == 0) {
     alarm(15);
+    is_forked = true;
     action();
     std::exit(testing::Test::HasFailure() ? 1 : 0);
   }

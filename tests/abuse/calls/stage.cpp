@@ -40,7 +40,13 @@ struct Tensor {
   char rest[56];
 };
 
-void delete_tensor(void* tensor) { static_cast<Tensor*>(tensor)->deleter(tensor); }
+// The deleter's parameter has a type that only the library names.
+#ifdef __clang__
+[[clang::no_sanitize("function")]]
+#endif
+void delete_tensor(void* tensor) {
+  static_cast<Tensor*>(tensor)->deleter(tensor);
+}
 
 }  // namespace
 
