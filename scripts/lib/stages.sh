@@ -151,7 +151,9 @@ stage_asan() {
 }
 
 stage_tsan() {
-  export TSAN_OPTIONS=allocator_may_return_null=1:die_after_fork=0:suppressions=$root/tests/sanitizers/threads.txt
+  # A process that exits skips the library's teardown, and so leaves its threads unjoined.
+  export TSAN_OPTIONS=allocator_may_return_null=1:die_after_fork=0:report_thread_leaks=0
+  TSAN_OPTIONS+=:suppressions=$root/tests/sanitizers/threads.txt
   build_instrumented tsan thread
   run_ctest "$instrumented"
 }
