@@ -119,9 +119,12 @@ std::unique_ptr<Recording> Capture::end() {
   for (auto& member : members) {
     member->capture_ = nullptr;
     member->capturing_ = false;
-    const bool closed = member->close_after_capture_;
+    const bool released = member->close_after_capture_;
     member->mutex_.unlock();
-    if (closed) member->close();
+    if (!released) member = nullptr;
+  }
+  for (const auto& released : members) {
+    if (released) released->close();
   }
   auto recording = std::move(recording_);
   if (failure) std::rethrow_exception(failure);
