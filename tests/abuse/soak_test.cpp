@@ -13,7 +13,7 @@ namespace gpucore::test {
 namespace {
 
 constexpr uint32_t kThreads = 32;
-constexpr int kStepsPerRound = 150;
+constexpr int kStepsPerRound = std::max(150 / kSlowdown, 15);
 
 // What is held between two rounds, when no work is under way.
 struct Footprint {

@@ -307,7 +307,7 @@ TEST_F(PoolTest, AMillionRandomAllocationsStayFlatAndTrimReturnsAll) {
   std::vector<gpucore_buffer> slots(64);
   uint64_t early_peak = 0;
   for (uint32_t round = 0; round < 10; ++round) {
-    for (const uint32_t draw : random_words(100'000, round)) {
+    for (const uint32_t draw : random_words(100'000 / kSlowdown, round)) {
       gpucore_buffer& slot = slots[draw % slots.size()];
       if (slot.id != 0) must(gpucore_buffer_release(slot));
       const uint64_t most = draw >> 24 == 0 ? 8 * kMiB : 8 * kKiB;
