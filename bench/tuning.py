@@ -267,7 +267,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)} (default: all)")
     parser.add_argument(
-        "--out", type=Path, default=SCRATCH.name, help="a folder for the chart and the results"
+        "--out", type=Path, default=report.BUILD / "tuning", help="a folder for the chart and the results"
     )
     parser.add_argument("--backend", choices=["cupy", "nvcuda"], default="cupy", help="Kernel Tuner's")
     arguments = parser.parse_args()

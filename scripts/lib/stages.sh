@@ -119,7 +119,11 @@ stage_contracts() {
 }
 
 stage_demo() { run_script scripts/demo; }
-stage_bench() { run_script scripts/bench --small --json "$scratch/bench.json"; }
+
+stage_bench() {
+  run_script scripts/bench --small --json "$scratch/bench.json"
+  "$python" bench/chart.py "$scratch/bench.json" "$scratch/chart.svg"
+}
 
 stage_install_c() { source tests/install/c.sh; }
 stage_install_python() { source tests/install/python.sh; }
