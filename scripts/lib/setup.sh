@@ -124,6 +124,8 @@ need_go() {
   local prefix=$root/build/toolchain
   # conda-forge's Go would look for conda's compilers.
   export CGO_ENABLED=1 CC=${CC:-cc} CXX=${CXX:-c++} GOTOOLCHAIN=local
+  # Go's ./... stops at another module, and would otherwise take in whatever is installed below build.
+  [[ -f $root/build/go.mod ]] || echo 'module build' >"$root/build/go.mod"
   go_is_recent && return
   if [[ ! -x $prefix/bin/go ]] && has micromamba; then
     say "Installing Go in build/toolchain"
