@@ -24,7 +24,7 @@ gpucore_error* gpucore_context_get_free_memory(gpucore_context context, uint64_t
   return guard([&] { required(bytes, "bytes") = find(context)->free_memory(); });
 }
 
-gpucore_error* gpucore_context_get_stream(gpucore_context context, gpucore_stream* stream) {
+gpucore_error* gpucore_context_get_default_stream(gpucore_context context, gpucore_stream* stream) {
   return create(stream, [&] { return std::make_shared<StreamHandle>(find(context)); });
 }
 

@@ -90,7 +90,7 @@ inline Buffer& BorrowedArguments::borrow(uint64_t id) {
     case GPUCORE_ARG_REAL:
       return arguments_.add_number(Number::from_real(std::bit_cast<double>(arg.value)));
     case GPUCORE_ARG_VALUE:
-      if (arg.data == nullptr && arg.type.size > sizeof arg.value)
+      if (arg.data == nullptr && (arg.type.size > sizeof arg.value || arg.type.kind == GPUCORE_KIND_UNTYPED))
         arguments_.refuse_next("a value whose `data` is a null pointer");
       return arguments_.add_value(type_of(arg.type), arg.data != nullptr ? arg.data : &arg.value);
     case GPUCORE_ARG_BUFFER:

@@ -20,7 +20,7 @@ gpucore_error* gpucore_device_get_info(gpucore_device device, gpucore_device_inf
       const DeviceId id = resolve_device(device);
       result.device = id.number();
       result.index = id.ordinal;
-      result.is_cpu = id.number() >= GPUCORE_CPU_DEVICE ? 1 : 0;
+      result.is_cpu = id.is_cpu() ? 1 : 0;
       result.sm_count = id.attribute(cu::DeviceAttribute::multiprocessor_count);
       result.architecture = id.architecture();
       result.driver_version = id.driver->target.driver_version;
@@ -60,7 +60,8 @@ gpucore_error* gpucore_thread_get_device(gpucore_device* device) {
 }
 
 gpucore_error* gpucore_thread_set_device(gpucore_device device) {
-  return guard([&] { set_thread_device(resolve_device(device)); });
+  return guard(
+      [&] { device == kNoDevice ? clear_thread_device() : set_thread_device(resolve_device(device)); });
 }
 
 gpucore_error* gpucore_thread_push_device(gpucore_device device) {

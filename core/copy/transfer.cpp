@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "core/copy/host_copy.hpp"
+#include "core/copy/scratch.hpp"
 #include "core/memory/host_memory.hpp"
 #include "core/support/copy_crew.hpp"
 
@@ -76,7 +77,7 @@ void copy_disjoint(Stream& stream, BufferRange destination, BufferRange source) 
 
 void copy_overlapping(Stream& stream, DevicePool& pool, BufferRange destination, BufferRange source) {
   const uint64_t size = source.size();
-  const auto scratch = pool.allocate(stream, std::min(size, kMostOverlapScratch));
+  const auto scratch = allocate_scratch(pool, stream, std::min(size, kMostOverlapScratch));
   const bool from_the_end = destination.address() > source.address();
   for (uint64_t done = 0; done < size; done += scratch->size()) {
     const BufferRange piece(*scratch, 0, std::min(size - done, scratch->size()));

@@ -31,6 +31,10 @@ std::optional<int> parse_index(std::string_view digits) {
   return index;
 }
 
+bool indexes_count_cpu_devices() {
+  return lower_case(setting_text(Setting::device).value_or("")).starts_with("cpu");
+}
+
 int count_devices(const cu::Driver& driver) {
   int count = 0;
   cu::check(driver, driver.cuDeviceGetCount(&count), "counting the devices");
@@ -64,6 +68,10 @@ DeviceId device_with_uuid(const std::string& start) {
 }
 
 }  // namespace
+
+int32_t DeviceId::number() const { return is_cpu() && !indexes_count_cpu_devices() ? key() : ordinal; }
+
+bool DeviceId::is_cpu() const noexcept { return driver->first_device_id == kFirstCpuDevice; }
 
 int DeviceId::attribute(cu::DeviceAttribute attribute) const {
   int value = 0;
@@ -106,12 +114,11 @@ std::string DeviceId::uuid() const {
 }
 
 void append_text(std::string& out, DeviceId device) {
-  out += text("device ", device.driver->first_device_id == kFirstCpuDevice ? "cpu:" : "", device.ordinal);
+  out += text("device ", device.is_cpu() ? "cpu:" : "", device.ordinal);
 }
 
 const cu::Driver& default_driver() {
-  return lower_case(setting_text(Setting::device).value_or("")).starts_with("cpu") ? cpu_driver()
-                                                                                   : cu::nvidia_driver();
+  return indexes_count_cpu_devices() ? cpu_driver() : cu::nvidia_driver();
 }
 
 std::vector<const cu::Driver*> started_drivers() {

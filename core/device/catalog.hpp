@@ -18,8 +18,11 @@ struct DeviceId {
   const cu::Driver* driver = nullptr;
   cu::Device ordinal = 0;
 
-  // As the public API numbers it.
-  int32_t number() const noexcept { return driver->first_device_id + ordinal; }
+  // The same whatever the settings, and no other device's.
+  int32_t key() const noexcept { return driver->first_device_id + ordinal; }
+  // As the public API gives it out: the index, wherever an index would find it.
+  int32_t number() const;
+  bool is_cpu() const noexcept;
   int attribute(cu::DeviceAttribute attribute) const;
   int architecture() const;
   uint64_t memory() const;

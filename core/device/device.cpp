@@ -14,7 +14,7 @@ constexpr size_t kMostSpareEvents = 1024;
 
 struct OpenDevices {
   std::mutex mutex;
-  std::map<int32_t, std::weak_ptr<Device>> by_number;
+  std::map<int32_t, std::weak_ptr<Device>> by_key;
 };
 
 DeviceLimits read_limits(DeviceId id) {
@@ -40,7 +40,7 @@ DeviceLimits read_limits(DeviceId id) {
 std::shared_ptr<Device> Device::open(DeviceId id) {
   auto& devices = immortal<OpenDevices>();
   const std::lock_guard lock(devices.mutex);
-  std::weak_ptr<Device>& entry = devices.by_number[id.number()];
+  std::weak_ptr<Device>& entry = devices.by_key[id.key()];
   auto device = entry.lock();
   if (!device) entry = device = std::make_shared<Device>(id);
   return device;

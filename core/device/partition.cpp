@@ -14,7 +14,7 @@ namespace {
 
 struct SplitDevices {
   std::mutex mutex;
-  std::map<int32_t, std::weak_ptr<SmLeases>> by_number;
+  std::map<int32_t, std::weak_ptr<SmLeases>> by_key;
 };
 
 bool is_rest(PartitionRequest request) { return request.kind == PartitionRequest::Kind::rest; }
@@ -24,7 +24,7 @@ bool is_rest(PartitionRequest request) { return request.kind == PartitionRequest
 std::shared_ptr<SmLeases> SmLeases::of(const std::shared_ptr<Device>& device) {
   auto& devices = immortal<SplitDevices>();
   const std::lock_guard lock(devices.mutex);
-  std::weak_ptr<SmLeases>& entry = devices.by_number[device->id().number()];
+  std::weak_ptr<SmLeases>& entry = devices.by_key[device->id().key()];
   auto leases = entry.lock();
   if (!leases) entry = leases = std::make_shared<SmLeases>(device);
   return leases;

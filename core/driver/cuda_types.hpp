@@ -127,6 +127,9 @@ enum class FunctionAttribute : int {
   local_size_bytes = 3,
   num_regs = 4,
   max_dynamic_shared_size_bytes = 8,
+  required_cluster_width = 11,
+  required_cluster_height = 12,
+  required_cluster_depth = 13,
   non_portable_cluster_size_allowed = 14,
 };
 

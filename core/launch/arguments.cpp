@@ -136,7 +136,11 @@ inline const char* Arguments::objection_to_memory(uint64_t address, ElementType 
   if (parameter.form == Form::unknown)
     return parameter.size == sizeof address ? nullptr : "a pointer takes 8 bytes";
   if (parameter.form == Form::value) return "the parameter is no pointer";
-  if (!points_to(parameter, type)) return "the element types differ; convert it, or view it as that type";
+  if (!points_to(parameter, type)) {
+    return type.kind == ElementKind::record && parameter.type.kind == ElementKind::record
+               ? "the structs differ in size; give both the same fields and padding"
+               : "the element types differ; convert it, or view it as that type";
+  }
   if (read_only && !parameter.is_const) return "it is read-only, and the pointer is not to const";
   if ((address & (parameter.type_alignment - 1)) != 0) return "its address is not aligned for that type";
   return nullptr;

@@ -17,6 +17,10 @@ Kernel::Kernel(Module& module, cu::Function native, KernelSignature signature)
   static_shared_bytes_ = read(shared_size_bytes);
   local_bytes_ = read(local_size_bytes);
   allowed_shared_bytes_ = read(max_dynamic_shared_size_bytes);
+  if (device().limits().clusters && read(required_cluster_width) != 0) {
+    required_cluster_ = {read(required_cluster_width), std::max(read(required_cluster_height), 1U),
+                         std::max(read(required_cluster_depth), 1U)};
+  }
   for (const Parameter& parameter : signature_.parameters) {
     argument_bytes_ = std::max(argument_bytes_, parameter.offset + parameter.size);
   }

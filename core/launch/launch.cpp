@@ -28,15 +28,20 @@ void check_dimensions(const char* what, const Dimensions& size, const Dimensions
     fail(ErrorKind::unavailable, stream.device().id(),
          " has no thread-block clusters; they need architecture 90 or later");
   }
-  check_dimensions("cluster", config.cluster, {kMostClusterBlocks, kMostClusterBlocks, kMostClusterBlocks});
-  const uint64_t blocks = volume(config.cluster);
+  const Dimensions& cluster = config.cluster[0] != 0 ? config.cluster : kernel.required_cluster();
+  if (kernel.required_cluster()[0] != 0 && cluster != kernel.required_cluster()) {
+    refuse("the cluster (", join(cluster), ") is not the kernel's __cluster_dims__ (",
+           join(kernel.required_cluster()), "); leave it out");
+  }
+  check_dimensions("cluster", cluster, {kMostClusterBlocks, kMostClusterBlocks, kMostClusterBlocks});
+  const uint64_t blocks = volume(cluster);
   const uint64_t most = std::min<uint64_t>(kMostClusterBlocks, stream.sm_count());
   if (blocks > most)
     refuse("a cluster of ", blocks, " blocks is too large; this stream's ", stream.sm_count(),
            " SMs run at most ", most);
   for (size_t axis = 0; axis < 3; ++axis) {
-    if (config.grid[axis] % config.cluster[axis] == 0) continue;
-    refuse("the grid (", join(config.grid), ") is no multiple of the cluster (", join(config.cluster), ")");
+    if (config.grid[axis] % cluster[axis] == 0) continue;
+    refuse("the grid (", join(config.grid), ") is no multiple of the cluster (", join(cluster), ")");
   }
   if (blocks > kPortableClusterBlocks) kernel.allow_large_clusters();
 }
@@ -62,7 +67,7 @@ void check_config(const Stream& stream, Kernel& kernel, const LaunchConfig& conf
   check_dimensions("block", config.block, device.limits().block);
   kernel.check_block_threads(volume(config.block));
   kernel.allow_shared_bytes(config.shared_bytes);
-  if (config.cluster[0] != 0) check_cluster(stream, kernel, config);
+  if ((config.cluster[0] | kernel.required_cluster()[0]) != 0) check_cluster(stream, kernel, config);
   if (config.cooperative) check_cooperative(stream, kernel, config);
 }
 

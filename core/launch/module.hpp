@@ -1,6 +1,7 @@
 // A program loaded on a device, and its kernels.
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <map>
 #include <memory>
@@ -33,6 +34,8 @@ class Kernel {
     return device().limits().shared_bytes - static_shared_bytes_;
   }
   uint64_t local_bytes() const noexcept { return local_bytes_; }
+  // From __cluster_dims__, else zeros.
+  const std::array<uint64_t, 3>& required_cluster() const noexcept { return required_cluster_; }
 
   // Each refuses what cannot fit, and tells the driver of what it allows only when asked.
   void check_block_threads(uint64_t threads) const;
@@ -57,6 +60,7 @@ class Kernel {
   uint32_t max_block_threads_ = 0;
   uint64_t static_shared_bytes_ = 0;
   uint64_t local_bytes_ = 0;
+  std::array<uint64_t, 3> required_cluster_{};
   std::atomic<uint64_t> allowed_shared_bytes_{0};
 };
 

@@ -96,8 +96,7 @@ void BlockCache::end_use(uint64_t size) noexcept {
 void BlockCache::publish() noexcept { end_use(0); }
 
 void BlockCache::give_back(Block block, uint64_t size) noexcept {
-  const uint64_t room = std::min(kMostBytes, pool_->release_threshold());
-  bool reusable = block.size <= std::min(kLargestBlock, room);
+  bool reusable = block.size <= kLargestBlock && !pool_->exceeds_release_threshold();
   if (const auto mark_freed = stream_->device().driver().mark_freed; reusable && mark_freed != nullptr) {
     reusable = false;
     attempt([&] {
@@ -122,8 +121,7 @@ void BlockCache::give_back(Block block, uint64_t size) noexcept {
 bool BlockCache::shelve(Block block, uint64_t size) noexcept {
   const Lease lease{block, stream_->position()};
   const std::lock_guard lock(lock_);
-  const uint64_t room = std::min(kMostBytes, pool_->release_threshold());
-  if (!open_ || block_count_ == kMostBlocks || counts_.cached + block.size > room) return false;
+  if (!open_ || block_count_ == kMostBlocks || counts_.cached + block.size > kMostBytes) return false;
   if (!attempt([&] { shelves_[size_class_of(size).index].push_back(lease); })) return false;
   counts_.cached += block.size;
   ++block_count_;

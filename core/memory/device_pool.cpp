@@ -254,8 +254,8 @@ void DevicePool::set_limit(uint64_t bytes) {
 
 void DevicePool::obey_release_threshold() {
   uint64_t threshold = release_threshold();
-  for (const auto& cache : caches()) {
-    if (cache->counts().cached > threshold) cache->flush();
+  if (exceeds_release_threshold()) {
+    for (const auto& cache : caches()) cache->flush();
   }
   const CurrentContext current(device());
   device().check(

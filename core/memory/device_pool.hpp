@@ -54,6 +54,11 @@ class DevicePool final : public Pool {
   bool free_in_order(Stream& stream, Block block);
   [[noreturn]] void fail_for_lack_of(uint64_t size);
 
+  bool exceeds_release_threshold() const noexcept {
+    const uint64_t threshold = release_threshold();
+    return threshold != kUnlimited && taken_ > threshold;
+  }
+
   void reclaim(Block block) override;
   void obey_release_threshold() override;
   uint64_t read_attribute(cu::PoolAttribute attribute);

@@ -131,7 +131,7 @@ Block PinnedPool::take_from(Arena& arena, Vacancies::iterator vacancy) noexcept 
 // Counts a new arena against the limit before it is pinned, which happens outside the lock. 0 if none fits.
 uint64_t PinnedPool::reserve_arena(uint64_t block_size) {
   const uint64_t usual =
-      block_size > kLargestSharedBlock ? block_size : std::clamp(16 * block_size, 64 * kKiB, 2 * kMiB);
+      block_size > kLargestSharedBlock ? block_size : std::clamp(16 * block_size, 64 * kKiB, kMiB);
   const std::lock_guard lock(mutex_);
   for (const uint64_t size : {usual, block_size}) {
     if (!fits_within(stats_.reserved, size, limit())) continue;

@@ -16,6 +16,12 @@ namespace {
 
 constexpr uint64_t kHugePage = 2 * kMiB;
 
+// Shared, as the driver's own pinned memory is, so that a forked child can read it without a copy.
+std::byte* map_on_small_pages(uint64_t size) {
+  void* mapping = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  return mapping == MAP_FAILED ? nullptr : static_cast<std::byte*>(mapping);
+}
+
 std::byte* map_on_huge_pages(uint64_t size) {
   void* mapping = mmap(nullptr, size + kHugePage, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (mapping == MAP_FAILED) return nullptr;
@@ -49,14 +55,14 @@ PinnedRegion::PinnedRegion(std::shared_ptr<Device> device, uint64_t size, uint32
   const CurrentContext current(*device_);
   // The driver carves small allocations out of shared ones, and then tells other libraries the wrong flags.
   const bool better_mapped = size >= kHugePage || (flags & kPortable) != 0;
-  if (better_mapped && (flags & kWriteCombined) == 0 && pin_huge_pages(flags)) return;
+  if (better_mapped && (flags & kWriteCombined) == 0 && pin_own_mapping(flags)) return;
   void* data = nullptr;
   device_->check(device_->driver().cuMemHostAlloc(&data, size, flags), text("pinning ", ByteCount{size}));
   data_ = static_cast<std::byte*>(data);
 }
 
-bool PinnedRegion::pin_huge_pages(uint32_t flags) {
-  std::byte* data = map_on_huge_pages(size_);
+bool PinnedRegion::pin_own_mapping(uint32_t flags) {
+  std::byte* data = size_ >= kHugePage ? map_on_huge_pages(size_) : map_on_small_pages(size_);
   if (data == nullptr) return false;
   ScopeExit undo([&] { munmap(data, size_); });
   touch_pages(data, size_);

@@ -20,7 +20,7 @@ class PinnedRegion {
   uint64_t size() const noexcept { return size_; }
 
  private:
-  bool pin_huge_pages(uint32_t flags);
+  bool pin_own_mapping(uint32_t flags);
 
   std::shared_ptr<Device> device_;
   std::byte* data_ = nullptr;

@@ -23,12 +23,12 @@ struct OpenContexts {
   };
 
   std::mutex mutex;
-  std::map<int32_t, Entry> by_number;  // Entries are never removed.
+  std::map<int32_t, Entry> by_key;  // Entries are never removed.
 
   std::vector<Entry*> entries() {
     std::vector<Entry*> all;
     const std::lock_guard lock(mutex);
-    for (auto& entry : by_number) all.push_back(&entry.second);
+    for (auto& entry : by_key) all.push_back(&entry.second);
     return all;
   }
 };
@@ -56,7 +56,7 @@ std::shared_ptr<Copier> copier_of(DeviceId id) {
 std::shared_ptr<Context> Context::open(DeviceId id) {
   auto& contexts = immortal<OpenContexts>();
   std::unique_lock lock(contexts.mutex);
-  OpenContexts::Entry& entry = contexts.by_number[id.number()];
+  OpenContexts::Entry& entry = contexts.by_key[id.key()];
   lock.unlock();
   const std::lock_guard opening(entry.opening);
   if (!entry.kept) entry.kept = entry.known.lock();

@@ -38,6 +38,19 @@ void set_thread_device(DeviceId id) {
   driver_last_set = id.driver;
 }
 
+void clear_thread_device() {
+  if (!pushed_contexts().empty()) refuse("this thread has pushed a device; pop it to go back to none");
+  for (const cu::Driver* driver : started_drivers()) {
+    // Other libraries may have stacked several.
+    for (cu::Context current = nullptr;;) {
+      cu::check(*driver, driver->cuCtxGetCurrent(&current), "reading the thread's device");
+      if (current == nullptr) break;
+      cu::check(*driver, driver->cuCtxPopCurrent(&current), "clearing the thread's device");
+    }
+  }
+  driver_last_set = nullptr;
+}
+
 void push_thread_device(DeviceId id) {
   auto context = Context::open(id);
   pushed_contexts().reserve(pushed_contexts().size() + 1);

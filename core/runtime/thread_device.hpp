@@ -9,6 +9,7 @@ namespace gpucore {
 
 std::optional<DeviceId> thread_device();
 void set_thread_device(DeviceId id);
+void clear_thread_device();
 void push_thread_device(DeviceId id);
 void pop_thread_device();
 

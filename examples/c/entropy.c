@@ -50,7 +50,7 @@ int main(int argc, char** argv) {
   gpucore_device_info device = {sizeof device};
   check(gpucore_context_open(GPUCORE_DEFAULT_DEVICE, &context));
   check(gpucore_device_get_info(GPUCORE_DEFAULT_DEVICE, &device));
-  check(gpucore_context_get_stream(context, &stream));
+  check(gpucore_context_get_default_stream(context, &stream));
   check(gpucore_module_compile_file(context, EXAMPLES_DIR "/byte_histogram.cu", NULL, &module));
   check(gpucore_module_get_kernel(module, "byte_histogram", &kernel));
 

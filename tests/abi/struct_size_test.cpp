@@ -24,7 +24,7 @@ class StructSize : public testing::Test {
  protected:
   void SetUp() override {
     ASSERT_EQ(kind_of(gpucore_context_open(GPUCORE_CPU_DEVICE, &context_)), 0);
-    ASSERT_EQ(kind_of(gpucore_context_get_stream(context_, &stream_)), 0);
+    ASSERT_EQ(kind_of(gpucore_context_get_default_stream(context_, &stream_)), 0);
   }
   void TearDown() override {
     EXPECT_EQ(kind_of(gpucore_stream_release(stream_)), 0);

@@ -138,7 +138,7 @@ void devices_and_streams(Tour& tour) {
   Event start;
   Event end;
   double milliseconds = 0;
-  STEP(gpucore_context_get_stream(gpu.context, shared.out()));
+  STEP(gpucore_context_get_default_stream(gpu.context, shared.out()));
   STEP(gpucore_stream_get_native(shared, &bytes));
   STEP(gpucore_stream_adopt(gpu.context, bytes, count_call, &calls, adopted.out()));
   STEP(gpucore_stream_record(adopted, GPUCORE_EVENT_TIMING, start.out()));

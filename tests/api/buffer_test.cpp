@@ -284,6 +284,18 @@ TEST_F(PoolTest, AThresholdGivesMemoryBackUnasked) {
   EXPECT_EQ(stats_of(pool).reserved, 0U);
 }
 
+TEST_F(PoolTest, AThresholdBoundsTheCachesOfAllStreamsTogether) {
+  const Pool pool = new_pool();
+  ASSERT_OK(gpucore_pool_set_release_threshold(pool, 8 * kMiB));
+  std::vector<Stream> streams;
+  for (int count = 0; count < 8; ++count) allocate(streams.emplace_back(new_stream()), 4 * kMiB, 0, pool);
+  settle();
+  EXPECT_EQ(stats_of(pool).cached, 8 * kMiB);
+  ASSERT_OK(gpucore_pool_set_release_threshold(pool, 6 * kMiB));
+  settle();
+  EXPECT_LE(stats_of(pool).cached, 6 * kMiB);
+}
+
 TEST_F(PoolTest, TrimKeepsWhatIsUsedAndWaitsForWhatIsStillNamed) {
   const Pool pool = new_pool();
   const Buffer kept = allocate(stream, 4, 0, pool);

@@ -129,7 +129,7 @@ TEST_F(Toolchain, IsNotNeededToLoadImages) {
   Stream stream;
   Module module;
   ASSERT_OK(gpucore_context_open(GPUCORE_DEFAULT_DEVICE, context.out()));
-  ASSERT_OK(gpucore_context_get_stream(context, stream.out()));
+  ASSERT_OK(gpucore_context_get_default_stream(context, stream.out()));
   EXPECT_FAILS(gpucore_module_compile(context, "", nullptr, module.out()), UNAVAILABLE, "NVRTC",
                GPUCORE_TESTS_DIR);
   for (const char* file : {"sample.ptx", "sample.v1.gpucore"}) {

@@ -42,7 +42,7 @@ TEST_F(DeviceTest, DescribesItself) {
   int32_t count = 0;
   ASSERT_OK(gpucore_device_count(&count));
   EXPECT_LT(info.index, count);
-  EXPECT_EQ(info.device, info.index + (is_cpu() ? GPUCORE_CPU_DEVICE : 0));
+  EXPECT_EQ(info.device, info.index);
   EXPECT_STRNE(info.name, "");
   EXPECT_TRUE(std::string_view(info.uuid).starts_with("GPU-"));
   EXPECT_EQ(std::string_view(info.uuid).size(), 40U);
@@ -63,7 +63,7 @@ TEST_F(DeviceTest, IsFoundByIndexAndByUuid) {
   }
   gpucore_device found = GPUCORE_NO_DEVICE;
   EXPECT_OK(gpucore_device_find("cpu", &found));
-  EXPECT_EQ(found, GPUCORE_CPU_DEVICE);
+  EXPECT_EQ(found, is_cpu() ? 0 : GPUCORE_CPU_DEVICE);
 }
 
 TEST_F(DeviceTest, WhatDoesNotExistIsNamed) {
@@ -91,7 +91,7 @@ TEST_F(ContextTest, EveryOpeningSharesOneContextAndItsDefaults) {
   uint64_t natives[2] = {};
   for (const int which : {0, 1}) {
     Stream shared;
-    ASSERT_OK(gpucore_context_get_stream(which == 0 ? context.get() : again.get(), shared.out()));
+    ASSERT_OK(gpucore_context_get_default_stream(which == 0 ? context.get() : again.get(), shared.out()));
     ASSERT_OK(gpucore_stream_get_native(shared, &natives[which]));
   }
   EXPECT_EQ(natives[0], natives[1]);
@@ -139,10 +139,13 @@ TEST_F(ContextTest, AThreadsDeviceCanBePushedPoppedAndSet) {
     EXPECT_OK(gpucore_thread_push_device(info.device));
     EXPECT_EQ(thread_device(), info.device);
     EXPECT_FAILS(gpucore_thread_push_device(999), ARGUMENT, "999");
+    EXPECT_FAILS(gpucore_thread_set_device(GPUCORE_NO_DEVICE), ARGUMENT, "pop");
     EXPECT_OK(gpucore_thread_pop_device());
     EXPECT_EQ(thread_device(), GPUCORE_NO_DEVICE);
     EXPECT_OK(gpucore_thread_set_device(info.device));
     EXPECT_EQ(thread_device(), info.device);
+    EXPECT_OK(gpucore_thread_set_device(GPUCORE_NO_DEVICE));
+    EXPECT_EQ(thread_device(), GPUCORE_NO_DEVICE);
   }).join();
   EXPECT_EQ(thread_device(), GPUCORE_NO_DEVICE);
 }

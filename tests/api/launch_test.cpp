@@ -232,6 +232,23 @@ TEST_F(LaunchTest, ClustersRunWhereTheDeviceHasThem) {
   EXPECT_FAILS(run("nothing", config, {}), ARGUMENT, "cluster");
 }
 
+TEST_F(LaunchTest, AKernelsOwnClusterIsChecked) {
+  if (attribute("cluster_launch") == 0) GTEST_SKIP() << "needs thread-block clusters";
+  const Kernel paired = kernel_of(compile(R"(
+      __global__ void __cluster_dims__(2, 1, 1) paired(unsigned* out) {
+        asm("mov.u32 %0, %%cluster_ctarank;" : "=r"(out[blockIdx.x]));
+      })"),
+                                  "paired");
+  const Buffer ranks = allocate(stream, 4 * 4);
+  const Args args{gpucore_arg_buffer(ranks)};
+  gpucore_launch_config config = grid_of(4, 1);
+  ASSERT_OK(launch(stream, paired, config, args));
+  EXPECT_EQ(download(stream, ranks), (Words{0, 1, 0, 1}));
+  EXPECT_FAILS(launch(stream, paired, grid_of(3, 1), args), ARGUMENT, "no multiple of the cluster (2, 1, 1)");
+  config.cluster[0] = 4;
+  EXPECT_FAILS(launch(stream, paired, config, args), ARGUMENT, "__cluster_dims__");
+}
+
 class ArgumentTest : public LaunchTest {
  protected:
   gpucore_error* store(const char* name, gpucore_arg value) {
@@ -329,6 +346,10 @@ TEST_F(ArgumentTest, VectorsAndStructsPassByValueAndAligned) {
            gpucore_arg_int(50), gpucore_arg_bytes(&particle, sizeof particle), gpucore_arg_buffer(out)}));
   EXPECT_EQ(download<double>(stream, out)[0], 604'364.5);
   EXPECT_FAILS(store("store_particle", gpucore_arg_bytes(&particle, 16)), ARGUMENT, "16", "24");
+  EXPECT_FAILS(store("store_int", gpucore_arg_bytes(nullptr, 4)), ARGUMENT, "null");
+  const gpucore_arg smaller = gpucore_arg_typed_buffer(out, 0, gpucore_type_of(GPUCORE_KIND_STRUCT, 16));
+  EXPECT_FAILS(run("store_particle", grid_of(1, 1), {smaller, gpucore_arg_bytes(&particle, sizeof particle)}),
+               ARGUMENT, "structs differ in size");
   EXPECT_FAILS(store("store_float4", gpucore_arg_real(1)), ARGUMENT, "argument 2");
 }
 

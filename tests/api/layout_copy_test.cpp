@@ -256,6 +256,25 @@ TEST_F(LayoutCpuTest, IndependentSmallCopiesShareOneLaunch) {
   }
 }
 
+TEST_F(LayoutCpuTest, AQueuedCopyDoesNotWaitForScratchMemory) {
+  const Setting memory("GPUCORE_CPU_MEMORY", std::to_string(128 * kMiB));
+  const Rig rig(GPUCORE_CPU_DEVICE);
+  const Buffer square = allocate(rig.stream, 36 * kMiB);
+  const gpucore_array rows = words_in(square, {3072, 3072});
+  const Stream other = rig.new_stream();
+  Buffer named = allocate(rig.stream, 64 * kMiB);
+  Gate gate = rig.hold(other);
+  ASSERT_OK(gpucore_stream_fill_buffer(other, named, 0, 4, "x", 1));
+  named.reset();
+  EXPECT_FAILS(copy_async(rig.stream, rows, transposed(rows)), OUT_OF_MEMORY, "scratch", "synchronize");
+  EXPECT_FAILS(gpucore_stream_copy_buffer(rig.stream, square, 0, square, 4, 35 * kMiB), OUT_OF_MEMORY,
+               "scratch");
+  gate.open();
+  rig.settle();
+  EXPECT_OK(gpucore_stream_copy_buffer(rig.stream, square, 0, square, 4, 35 * kMiB));
+  rig.settle();
+}
+
 TEST_F(LayoutCpuTest, CopiesCrossDevicesOnEitherStream) {
   const Setting devices("GPUCORE_CPU_DEVICES", "2");
   const Setting lazy("GPUCORE_CPU_LAZY", "1");

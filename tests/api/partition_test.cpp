@@ -183,5 +183,16 @@ TEST_F(PartitionTest, ACooperativeLaunchMustFitThePartition) {
   synchronize(stream);
 }
 
+TEST_F(PartitionTest, ClustersStayOnItsSms) {
+  if (attribute("cluster_launch") == 0) GTEST_SKIP() << "needs thread-block clusters";
+  const Partition partition = lease(sms(16));
+  const SmSet own = sms_used_by(partition);
+  const Stream on = new_stream(partition);
+  gpucore_launch_config config = grid_of(size_of(noted) / 4, 32);
+  config.cluster[0] = 2;
+  ASSERT_OK(launch(on, note_sm, config, {gpucore_arg_buffer(noted), gpucore_arg_uint(0)}));
+  EXPECT_TRUE(std::ranges::includes(own, noted_sms(on)));
+}
+
 }  // namespace
 }  // namespace gpucore::test

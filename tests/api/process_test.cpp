@@ -136,6 +136,16 @@ TEST(Process, AChildForkedAfterUseIsToldToSpawnAndHarmsNothing) {
   EXPECT_EQ(download(rig.stream, buffer), Words{2});
 }
 
+TEST(Process, AForkedChildCanReadSmallPinnedBlocks) {
+  if (passed_to_child()) return;
+  const Rig rig;
+  for (const uint64_t size : {uint64_t{4}, 256 * kKiB, kMiB}) {
+    const Pinned block = rig.pin(size, GPUCORE_MEMORY_PORTABLE);
+    *block.as<uint32_t>() = 7;
+    EXPECT_EQ(exit_code_after_fork([&] { EXPECT_EQ(*block.as<uint32_t>(), 7U); }), 0) << size;
+  }
+}
+
 TEST(Process, ExitWithLiveHandlesAndAKernelRunningIsPromptAndSilent) {
   if (!in_child()) {
     for (const int code : {0, 3}) {

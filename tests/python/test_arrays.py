@@ -199,3 +199,18 @@ def test_bfloat16_rounds_to_nearest_even(stream):
     device = stream.empty(2, gpucore.bfloat16)
     stream.fill(device, 1.5)
     assert stream.download(device.view(np.uint16)).tolist() == [0x3FC0] * 2
+
+
+def test_a_copy_never_overwrites_fields_that_a_view_hides(stream):
+    points = np.ones(4, [("x", "f4"), ("y", "f4"), ("z", "f4")])
+    ends = stream.zeros(4, points[["x", "z"]].dtype)
+    with pytest.raises(ArgumentError, match=r"\['y'\]"):
+        stream.copy(points[["x", "z"]], ends)
+    assert points.tolist() == [(1, 1, 1)] * 4
+
+
+def test_a_fill_leaves_zeros_in_a_structs_padding(stream):
+    padded = np.dtype([("tag", "u1"), ("mass", "f8")], align=True)
+    array = stream.empty(1, padded)
+    stream.fill(array, np.frombuffer(b"\x01" + b"\xff" * 7 + bytes(8), padded)[0])
+    assert stream.download(array).tobytes() == b"\x01" + bytes(15)

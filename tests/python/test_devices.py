@@ -1,5 +1,7 @@
 """Devices, contexts, settings and partitions."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 
@@ -121,3 +123,20 @@ def test_partitions_share_out_the_sms(ctx, kernels):
 def test_impossible_partitions_are_refused(ctx, sizes):
     with pytest.raises(gpucore.ArgumentError):
         ctx.partition(sizes)
+
+
+def test_the_class_points_to_the_function_that_opens_a_device():
+    with pytest.raises(gpucore.ArgumentError, match=r"gpucore\.context"):
+        gpucore.Context(0)
+
+
+def test_a_thread_gets_back_to_having_no_device(ctx):
+    def visit():
+        before = gpucore.current_device()
+        gpucore.set_current_device(ctx.device)
+        during = gpucore.current_device()
+        gpucore.set_current_device(before)
+        return before, during, gpucore.current_device()
+
+    with ThreadPoolExecutor(1) as thread:
+        assert thread.submit(visit).result() == (None, ctx.device, None)

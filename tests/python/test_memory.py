@@ -142,3 +142,21 @@ def test_only_memory_without_gaps_is_registered(ctx):
     for wrong in (cube[:, ::2], cube[::-1], cube[:0], [1, 2]):
         with pytest.raises(ArgumentError):
             ctx.register(wrong)
+
+
+def test_python_objects_are_not_registered(ctx):
+    with pytest.raises(ArgumentError, match="Python objects"):
+        ctx.register(np.array([object()]))
+
+
+def test_a_mapped_buffer_is_a_kernels_argument(ctx, stream):
+    kernel = ctx.compile("__global__ void mark(unsigned char* bytes) { bytes[1] = 7; }").kernel("mark")
+    one_thread = gpucore.LaunchConfig(1, 1)
+    memory = bytearray(3)
+    with pytest.raises(ArgumentError, match="ordinary host memory"):
+        stream.launch(kernel, one_thread, memory)
+    with ctx.register(memory, mapped=True):
+        assert gpucore.pointer_info(memory).mapped
+        stream.launch(kernel, one_thread, memory)
+    assert memory == bytes([0, 7, 0])
+    assert gpucore.pointer_info(stream.empty(1, np.uint8)).kind == "device"

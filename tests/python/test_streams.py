@@ -153,3 +153,9 @@ def test_a_release_on_another_thread_stays_out_of_a_capture(ctx, stream, kernels
         stream.replay(graph)
     assert stream.download(y)[0] == 1000
     assert ctx.pool.stats().reserved <= before
+
+
+def test_a_graph_is_not_replayed_inside_its_own_block(stream):
+    with stream.capture() as graph, pytest.raises(gpucore.ArgumentError, match="still being captured"):
+        stream.replay(graph)
+    stream.replay(graph)

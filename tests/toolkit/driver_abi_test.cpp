@@ -208,6 +208,9 @@ TEST(DriverAbi, OtherConstantsAgree) {
   EXPECT_VALUE(FunctionAttribute::num_regs, CU_FUNC_ATTRIBUTE_NUM_REGS);
   EXPECT_VALUE(FunctionAttribute::max_dynamic_shared_size_bytes,
                CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
+  EXPECT_VALUE(FunctionAttribute::required_cluster_width, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH);
+  EXPECT_VALUE(FunctionAttribute::required_cluster_height, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT);
+  EXPECT_VALUE(FunctionAttribute::required_cluster_depth, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH);
   EXPECT_VALUE(FunctionAttribute::non_portable_cluster_size_allowed,
                CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED);
   EXPECT_VALUE(PoolAttribute::release_threshold, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD);

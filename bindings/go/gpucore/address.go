@@ -3,7 +3,10 @@ package gpucore
 // #include "bridge.h"
 import "C"
 
-import "unsafe"
+import (
+	"strconv"
+	"unsafe"
+)
 
 // Address is a raw pointer, to device or host memory. A kernel takes one for any pointer parameter, and its
 // memory is then neither checked nor kept alive; see [KeepAlive].
@@ -26,6 +29,23 @@ const (
 	PointerRegistered PointerKind = C.GPUCORE_POINTER_REGISTERED
 	PointerManaged    PointerKind = C.GPUCORE_POINTER_MANAGED
 )
+
+// String names the kind: "device", "pinned" and so on.
+func (k PointerKind) String() string {
+	switch k {
+	case PointerOrdinary:
+		return "ordinary"
+	case PointerDevice:
+		return "device"
+	case PointerPinned:
+		return "pinned"
+	case PointerRegistered:
+		return "registered"
+	case PointerManaged:
+		return "managed"
+	}
+	return "kind " + strconv.Itoa(int(k))
+}
 
 // PointerInfo describes the memory at an address.
 type PointerInfo struct {

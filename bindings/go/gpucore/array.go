@@ -12,7 +12,10 @@ import (
 
 // Array is a view of device or host memory with a shape and strides, of any rank up to 64. Its methods give
 // further views and move no data; [Copy] does that.
-type Array[T any] struct{ region region }
+type Array[T any] struct {
+	region region
+	isView bool
+}
 
 func (*Array[T]) holds(T) {}
 
@@ -23,13 +26,13 @@ func (a *Array[T]) locate() (region, error) {
 	return a.region.validate("array")
 }
 
-func newArray[T any](r region, layout *C.gpucore_array) *Array[T] {
+func newView[T any](r region, layout *C.gpucore_array) *Array[T] {
 	layout.buffer, layout.host = C.gpucore_buffer{}, nil
 	r.layout, r.element, r.offset, r.length = layout, layout._type, int(layout.offset), 1
 	for _, length := range layout.shape[:layout.rank] {
 		r.length *= int(length)
 	}
-	return &Array[T]{r}
+	return &Array[T]{region: r, isView: true}
 }
 
 // derive makes a view by letting the core edit a copy of memory's layout.
@@ -42,7 +45,7 @@ func derive[T any](memory locator, edit func(*C.gpucore_array) *C.gpucore_error)
 	if err := check(edit(&layout)); err != nil {
 		return nil, err
 	}
-	return newArray[T](r, &layout), nil
+	return newView[T](r, &layout), nil
 }
 
 func rawShape(shape []int) (*C.int64_t, C.uint32_t) {
@@ -89,7 +92,7 @@ func AllocateArray[T any](ctx context.Context, stream *Stream, shape []int, opti
 	if err != nil {
 		return nil, err
 	}
-	return newArray[T](region{buffer: memory}, &layout), nil
+	return &Array[T]{region: newView[T](region{buffer: memory}, &layout).region}, nil
 }
 
 // View gives memory a row-major shape with the same number of elements. One length may be -1, for what is
@@ -128,7 +131,7 @@ func StridedView[T any](memory Memory[T], offset int, shape, strides []int) (*Ar
 	for i, stride := range strides {
 		layout.strides[i] = C.int64_t(stride)
 	}
-	return newArray[T](r, &layout), nil
+	return newView[T](r, &layout), nil
 }
 
 // fits reports whether a layout stays within size bytes.
@@ -153,9 +156,9 @@ func fits(offset int, shape, strides []int, elementSize, size int) bool {
 	return after >= 0
 }
 
-// Close frees the device memory behind the array and all other views of it. It leaves host memory alone.
+// Close is [Slice.Close] for an array that was allocated. Closing a view does nothing.
 func (a *Array[T]) Close() error {
-	if a == nil {
+	if a == nil || a.isView {
 		return nil
 	}
 	return handleOf(a.region.buffer).close()

@@ -24,7 +24,7 @@ func TestTwoDevices(t *testing.T) {
 	ok(t, gpucore.Copy(second.stream, there, here))
 	holds(t, second.stream, there, 1, 2)
 	equal(t, must(must(there.Native())(t).Info())(t),
-		gpucore.PointerInfo{Kind: gpucore.PointerDevice, Device: gpucore.CPUDevice + 1})
+		gpucore.PointerInfo{Kind: gpucore.PointerDevice, Device: second.device.Device})
 
 	refused(t, first.stream.Launch(add, oneThread, there, 10, 1), gpucore.ErrArgument, "device")
 	equal(t, must(first.gpu.CanAccessPeer(second.gpu))(t), true)

@@ -48,11 +48,7 @@ func Devices() ([]Device, error) {
 	}
 	devices := make([]Device, count)
 	for i := range devices {
-		info, err := Device(i).Info()
-		if err != nil {
-			return nil, err
-		}
-		devices[i] = info.Device
+		devices[i] = Device(i)
 	}
 	return devices, nil
 }
@@ -66,7 +62,7 @@ func FindDevice(name string) (Device, error) {
 
 // DeviceInfo describes a device.
 type DeviceInfo struct {
-	Device        Device // A GPU's index, or CPUDevice plus the index.
+	Device        Device // Index wherever that finds it, else CPUDevice plus Index.
 	Index         int
 	IsCPU         bool
 	Name          string

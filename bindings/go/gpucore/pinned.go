@@ -4,7 +4,10 @@ package gpucore
 import "C"
 
 import (
+	"cmp"
 	"context"
+	"fmt"
+	"strings"
 	"unsafe"
 )
 
@@ -19,6 +22,18 @@ const (
 	ReadOnly      MemoryFlags = C.GPUCORE_MEMORY_READ_ONLY      // Registered memory that is never written.
 	Zeroed        MemoryFlags = C.GPUCORE_MEMORY_ZEROED         // A pinned allocation that starts as zeros.
 )
+
+// String lists the flags, as in "Portable|Mapped", or gives "0".
+func (f MemoryFlags) String() string {
+	known := map[MemoryFlags]string{
+		Portable: "Portable", Mapped: "Mapped", WriteCombined: "WriteCombined", ReadOnly: "ReadOnly", Zeroed: "Zeroed",
+	}
+	var names []string
+	for ; f != 0; f &= f - 1 {
+		names = append(names, cmp.Or(known[f&-f], fmt.Sprintf("%#x", uint32(f&-f))))
+	}
+	return cmp.Or(strings.Join(names, "|"), "0")
+}
 
 type pinnedBlock struct{ handle[C.gpucore_pinned] }
 

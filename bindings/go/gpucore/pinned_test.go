@@ -63,3 +63,9 @@ func TestPinnedPoolHoldsWhatWasAskedAndObeysItsLimit(t *testing.T) {
 	ok(t, pool.Trim(t.Context(), 0))
 	equal(t, must(pool.Stats())(t).Reserved, before.Reserved)
 }
+
+func TestFlagsAndKindsPrintByName(t *testing.T) {
+	equal(t, (gpucore.Portable | gpucore.Mapped | 1<<20).String(), "Portable|Mapped|0x100000")
+	equal(t, gpucore.MemoryFlags(0).String(), "0")
+	equal(t, gpucore.PointerRegistered.String(), "registered")
+}

@@ -20,14 +20,15 @@ func TestBadSettingsAreNamed(t *testing.T) {
 	ok(t, gpucore.ResetSetting("GPUCORE_DEVICE"))
 
 	override(t, "GPUCORE_DEVICE", "cpu:1")
-	equal(t, newRig(t).device.Device, gpucore.CPUDevice+1)
+	equal(t, newRig(t).device.Device, 1)
+	equal(t, must(gpucore.CPUDevice.Info())(t).Device, 0)
 }
 
 func TestShutdownLeavesNothingAndAllowsARestart(t *testing.T) {
 	isolated(t, func() {
 		for range 2 {
 			gpu := must(gpucore.Open(gpucore.CPUDevice))(t)
-			stream := must(gpu.Stream())(t)
+			stream := must(gpu.DefaultStream())(t)
 			slice := must(gpucore.Upload(stream, ramp[int32](1<<20)))(t)
 			called := make(chan error, 1)
 			ok(t, stream.AddCallback(func(err error) { called <- err }))
@@ -69,7 +70,7 @@ func TestExitWithAKernelRunning(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			output, code := inChild(t, func() {
 				gpu := must(gpucore.Open(gpucore.DefaultDevice))(t)
-				stream := must(gpu.Stream())(t)
+				stream := must(gpu.DefaultStream())(t)
 				kernel := must(must(gpu.CompileFile("testdata/kernels.cu", nil))(t).Kernel("wait_for_gate"))(t)
 				gate := must(gpucore.AllocatePinned[int32](gpu, 2, gpucore.Mapped|gpucore.Zeroed))(t)
 				ok(t, stream.Launch(kernel, oneThread, gate, int(2e9)))

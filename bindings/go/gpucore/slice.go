@@ -9,8 +9,11 @@ import (
 )
 
 // Slice is a run of elements in device memory. [Slice.Range] and [Reinterpret] give views, which share the
-// memory and keep it from the garbage collector. Closing any of them closes all.
-type Slice[T any] struct{ region region }
+// memory and keep it from the garbage collector. Only the Slice that was allocated or adopted frees it.
+type Slice[T any] struct {
+	region region
+	isView bool
+}
 
 func (*Slice[T]) holds(T) {}
 
@@ -55,7 +58,7 @@ func Allocate[T any](ctx context.Context, stream *Stream, n int, options *Alloca
 	if err != nil {
 		return nil, err
 	}
-	return &Slice[T]{region{buffer: memory, element: element, length: n}}, nil
+	return &Slice[T]{region: region{buffer: memory, element: element, length: n}}, nil
 }
 
 func (s *Stream) allocate(ctx context.Context, size C.uint64_t, options *AllocateOptions) (*buffer, error) {
@@ -103,12 +106,13 @@ func Adopt[T any](gpu *Context, address Address, n int, options *AdoptOptions) (
 	if err != nil {
 		return nil, err
 	}
-	return &Slice[T]{region{buffer: newBuffer(raw), element: element, length: n}}, nil
+	return &Slice[T]{region: region{buffer: newBuffer(raw), element: element, length: n}}, nil
 }
 
-// Close frees the memory. It is reused only after all queued work that names it, on whichever streams.
+// Close frees the memory, which ends its views too. It is reused only after all queued work that names it,
+// on whichever streams. Closing a view does nothing.
 func (s *Slice[T]) Close() error {
-	if s == nil {
+	if s == nil || s.isView {
 		return nil
 	}
 	return handleOf(s.region.buffer).close()
@@ -133,7 +137,7 @@ func (s *Slice[T]) Range(low, high int) (*Slice[T], error) {
 	}
 	r.offset += low * int(r.element.size)
 	r.length = high - low
-	return &Slice[T]{r}, nil
+	return &Slice[T]{region: r, isView: true}, nil
 }
 
 // Reinterpret returns a view of the same bytes as elements of type U.
@@ -151,7 +155,7 @@ func Reinterpret[U, T any](s *Slice[T]) (*Slice[U], error) {
 			r.element.size)
 	}
 	r.length = size / int(r.element.size)
-	return &Slice[U]{r}, nil
+	return &Slice[U]{region: r, isView: true}, nil
 }
 
 // Device returns the device that holds the memory.

@@ -79,8 +79,10 @@ func TestRangeAndReinterpret(t *testing.T) {
 	refused(t, errorOf(gpucore.Reinterpret[[3]byte](middle)), gpucore.ErrArgument, "8 bytes", "[3]uint8")
 	refused(t, errorOf(gpucore.Reinterpret[*int](middle)), gpucore.ErrArgument, "pointers")
 
-	ok(t, words.Close())
-	refused(t, gpucore.Fill(r.stream, bytes, 0), gpucore.ErrHandle)
+	ok(t, errors.Join(middle.Close(), words.Close(), must(gpucore.View(bytes, 3, 4))(t).Close()))
+	ok(t, gpucore.Fill(r.stream, bytes, 0))
+	ok(t, bytes.Close())
+	refused(t, gpucore.Fill(r.stream, words, 0), gpucore.ErrHandle)
 }
 
 func TestMemoryIsNotReusedWhileAnotherStreamNeedsIt(t *testing.T) {

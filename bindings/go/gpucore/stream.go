@@ -38,10 +38,10 @@ func (c *Context) NewStream(options *StreamOptions) (*Stream, error) {
 	return newStream(raw), nil
 }
 
-// Stream returns the context's one default stream. Closing the result closes only that reference to it.
-func (c *Context) Stream() (*Stream, error) {
+// DefaultStream returns the context's one default stream. Closing the result closes only that reference to it.
+func (c *Context) DefaultStream() (*Stream, error) {
 	var raw C.gpucore_stream
-	if err := check(C.gpucore_context_get_stream(c.raw(), &raw), c); err != nil {
+	if err := check(C.gpucore_context_get_default_stream(c.raw(), &raw), c); err != nil {
 		return nil, err
 	}
 	return newStream(raw), nil

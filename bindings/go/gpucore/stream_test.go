@@ -18,7 +18,7 @@ func TestStreamInfo(t *testing.T) {
 
 func TestDefaultStreamIsShared(t *testing.T) {
 	r := newRig(t)
-	first, second := use(r.gpu.Stream())(t), use(r.gpu.Stream())(t)
+	first, second := use(r.gpu.DefaultStream())(t), use(r.gpu.DefaultStream())(t)
 	equal(t, must(first.Native())(t), must(second.Native())(t))
 	ok(t, first.Close())
 	holds(t, second, use(gpucore.Upload(second, []int{4}))(t), 4)

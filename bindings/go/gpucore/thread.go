@@ -43,8 +43,8 @@ func CurrentDevice() (Device, error) {
 	return Device(device), err
 }
 
-// SetCurrentDevice sets the OS thread's current CUDA device. Call it only within [RunOnDevice] or under
-// [runtime.LockOSThread], as any other goroutine may change threads at any moment.
+// SetCurrentDevice sets the OS thread's current CUDA device, which may be [NoDevice]. Call it only within
+// [RunOnDevice] or under [runtime.LockOSThread], as any other goroutine may change threads at any moment.
 func SetCurrentDevice(device Device) error {
 	return check(C.gpucore_thread_set_device(C.gpucore_device(device)))
 }

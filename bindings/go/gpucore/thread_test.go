@@ -9,7 +9,7 @@ import (
 )
 
 func TestRunOnDeviceRestoresTheThread(t *testing.T) {
-	outer, inner := newRig(t).device.Device, gpucore.CPUDevice+1
+	outer, inner := newRig(t).device.Device, gpucore.Device(1)
 	if !newRig(t).device.IsCPU {
 		inner = outer // A GPU's driver and the CPU device's do not share a current device.
 	}
@@ -45,7 +45,7 @@ func TestCallsLeaveTheThreadsDeviceAlone(t *testing.T) {
 	ok(t, gpucore.RunOnDevice(gpucore.CPUDevice+1, func() error {
 		roundTrip(r, 1, 2, 3)
 		refused(t, errorOf(gpucore.Empty[byte](r.stream, 1<<44)), gpucore.ErrOutOfMemory)
-		equal(t, must(gpucore.CurrentDevice())(t), gpucore.CPUDevice+1)
+		equal(t, must(gpucore.CurrentDevice())(t), must(gpucore.FindDevice("cpu:1"))(t))
 		return nil
 	}))
 }

@@ -45,7 +45,7 @@ def context(device: DeviceLike = None) -> Context:
 
     It is the primary context, which PyTorch and CuPy use too. Opening it again is nearly free.
     """
-    return Context(capi.context_open.get(device_id(device)))
+    return Context(_id=capi.context_open.get(device_id(device)))
 
 
 class Context(Handle):
@@ -53,8 +53,10 @@ class Context(Handle):
 
     _release = capi.context_release
 
-    def __init__(self, identifier: int) -> None:
-        super().__init__(identifier)
+    def __init__(self, *_: object, _id: int = 0) -> None:
+        if not _id:
+            raise ArgumentError("open a device with gpucore.context(device), not with the Context class")
+        super().__init__(_id)
         self._defaults: dict[Function, Handle] = {}
 
     def close(self) -> None:
@@ -111,7 +113,7 @@ class Context(Handle):
     @property
     def default_stream(self) -> Stream:
         """The one stream that all users of the context share. It is not CUDA's stream 0."""
-        return self._default(Stream, capi.context_get_stream)
+        return self._default(Stream, capi.context_get_default_stream)
 
     def stream(self, priority: int = 0) -> Stream:
         """A new stream. As in CUDA, a lower priority runs first."""

@@ -42,7 +42,9 @@ def device_id(device: DeviceLike) -> int:
 
 def describe_device(identifier: int) -> Device:
     info = capi.device_get_info.get(identifier)
-    return Device(info, _id=info.device, is_cpu=bool(info.is_cpu))
+    # What an index counts changes with GPUCORE_DEVICE, and a Device must not.
+    lasting = capi.CPU_DEVICE + info.index if info.is_cpu else info.index
+    return Device(info, _id=lasting, is_cpu=bool(info.is_cpu))
 
 
 def devices() -> list[Device]:
@@ -57,8 +59,8 @@ def current_device() -> Device | None:
 
 
 def set_current_device(device: DeviceLike) -> None:
-    """Makes a device current on this thread, for other CUDA libraries."""
-    capi.thread_set_device(device_id(device))
+    """Makes a device current on this thread, for other CUDA libraries. None leaves the thread with none."""
+    capi.thread_set_device(capi.NO_DEVICE if device is None else device_id(device))
 
 
 @contextmanager

@@ -85,6 +85,24 @@ def dtype_of(kind: int, size: int) -> np.dtype[Any]:
     return np.dtype(f"{code}{size}")
 
 
+def check_no_hidden_fields(destination: NDArray[Any]) -> None:
+    """Copies write whole elements, and so would overwrite the fields that a view like a[["x", "z"]] hides."""
+    whole = destination.base.dtype if isinstance(destination.base, np.ndarray) else destination.dtype
+    shown, present = set(destination.dtype.names or ()), set(whole.names or ())
+    if shown and shown < present and whole.itemsize == destination.itemsize:
+        raise ArgumentError(
+            f"the copy would overwrite the fields {sorted(present - shown)}, which this view leaves out; "
+            "copy one field at a time"
+        )
+
+
+def _with_zero_padding(values: NDArray[Any]) -> NDArray[Any]:
+    padded = np.zeros(values.shape, values.dtype)
+    for name in values.dtype.names or ():
+        padded[name] = _with_zero_padding(values[name]) if values[name].dtype.names else values[name]
+    return padded
+
+
 def element_bytes(value: Any, dtype: np.dtype[Any]) -> bytes:
     """One element that equals `value`, up to the rounding of floating-point numbers."""
     try:
@@ -92,6 +110,8 @@ def element_bytes(value: Any, dtype: np.dtype[Any]) -> bytes:
             element = to_bfloat16(value)
         else:
             element = np.array(value, dtype)
+        if dtype.fields and element.ndim == 0:  # Its padding is whatever the allocator left.
+            element = _with_zero_padding(element)
     except (TypeError, ValueError, OverflowError) as error:
         raise ArgumentError(f"{value!r} is not a value of {dtype}") from error
     if element.ndim != 0 or value is None or (dtype.kind in "biu" and element.item() != value):

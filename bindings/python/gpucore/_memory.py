@@ -8,7 +8,9 @@ import numpy as np
 
 from gpucore import _capi as capi
 from gpucore import _native
+from gpucore._array import Array
 from gpucore._device import Device, describe_device
+from gpucore._dtypes import describe
 from gpucore._errors import ArgumentError
 from gpucore._ffi import lend, wait_options
 from gpucore._native import Handle
@@ -92,12 +94,17 @@ class Registration(Handle):
             del _native.pending_callbacks[self._token]
 
 
-def _contiguous_memory(owner: Any) -> np.ndarray[Any, Any]:
+def _host_memory(owner: Any) -> np.ndarray[Any, Any]:
     try:
         # Holding a memoryview also stops a bytearray from being resized, and a mapping from being closed.
-        memory = owner if isinstance(owner, np.ndarray) else np.asarray(memoryview(owner))
+        return owner if isinstance(owner, np.ndarray) else np.asarray(memoryview(owner))
     except TypeError:
         raise ArgumentError(f"expected a NumPy array or a buffer, not {type(owner).__name__}") from None
+
+
+def _contiguous_memory(owner: Any) -> np.ndarray[Any, Any]:
+    memory = _host_memory(owner)
+    describe(memory.dtype)  # Refuses Python objects.
     if not memory.transpose(np.argsort(memory.strides)).flags.f_contiguous:
         raise ArgumentError("only memory without gaps can be registered; register the array behind this view")
     return memory
@@ -123,9 +130,13 @@ _POINTER_KINDS = {
 }
 
 
-def pointer_info(address: int | np.ndarray[Any, Any]) -> PointerInfo:
-    """The kind, device and flags of the memory at an address, or behind a NumPy array."""
-    info = capi.pointer_get_info.get(address.ctypes.data if isinstance(address, np.ndarray) else address)
+def pointer_info(address: Any) -> PointerInfo:
+    """The kind, device and flags of the memory at an address, or behind an Array, NumPy array or buffer."""
+    if isinstance(address, Array):
+        address = address.address
+    elif not isinstance(address, int | np.integer):
+        address = _host_memory(address).ctypes.data
+    info = capi.pointer_get_info.get(int(address))
     return PointerInfo(
         kind=_POINTER_KINDS[info.kind],
         device=None if info.device == capi.NO_DEVICE else describe_device(info.device),

@@ -75,20 +75,17 @@ class Loan:
         array = self._take(value)
         if array is None:
             raise ArgumentError(
-                f"argument {position} is a {type(value).__name__}; a kernel takes device arrays, numbers, "
-                "an Address or None, and structs as NumPy scalars, ctypes structures or bytes"
+                f"argument {position} is a {type(value).__name__}; a kernel takes device arrays, mapped host "
+                "memory, numbers, an Address or None, and structs as NumPy scalars, ctypes structures or bytes"
             )
         return array
 
     def array(self, value: Any) -> Array | HostArray:
         """A view of the object's own memory, on the device or the host."""
         array = self._take(value)
-        if array is not None:
-            return array
-        try:
-            return np.asarray(memoryview(value))
-        except TypeError:
-            raise ArgumentError(f"expected an array or a buffer, not {type(value).__name__}") from None
+        if array is None:
+            raise ArgumentError(f"expected an array or a buffer, not {type(value).__name__}")
+        return array
 
     def source(self, value: Any) -> Array | HostArray:
         """As array(), but lists and numbers will do too."""
@@ -116,7 +113,10 @@ class Loan:
             return self._take_interface(value, interface)
         if _native.is_capsule(value):
             return _native.import_capsule(self._stream.context, value)
-        return None
+        try:
+            return np.asarray(memoryview(value))
+        except TypeError:
+            return None
 
     def _take_tensor(self, torch: Any, tensor: Any) -> Array | HostArray:
         if tensor.is_conj() or tensor.is_neg():

@@ -12,7 +12,7 @@ from gpucore import _capi as capi
 from gpucore import _native
 from gpucore._array import Array
 from gpucore._device import Device, describe_device
-from gpucore._errors import Error
+from gpucore._errors import ArgumentError, Error
 from gpucore._ffi import lend, wait_options
 from gpucore._native import Handle
 from gpucore._sharing import Loan
@@ -49,6 +49,7 @@ class Graph(Handle):
 
     _release = capi.graph_release
     _device: Device
+    _capturing = False
 
     @property
     def launch_count(self) -> int:
@@ -124,16 +125,21 @@ class Stream(_native.StreamBase):
         graph = Graph(0)
         graph._device = self.device
         capi.stream_begin_capture(self)
+        graph._capturing = True
         try:
             yield graph
         except BaseException:
             with suppress(Error):  # The block's own exception says more.
                 capi.stream_end_capture(self, None)
             raise
+        finally:
+            graph._capturing = False
         Handle.__init__(graph, capi.stream_end_capture.get(self))
 
     def replay(self, graph: Graph) -> None:
         """Queues a graph's work."""
+        if getattr(graph, "_capturing", False):
+            raise ArgumentError("the graph is still being captured; replay it after its `with` block")
         capi.stream_replay(self, graph)
 
     @property

@@ -10,6 +10,7 @@ namespace gpucore::python {
 namespace {
 
 constinit PackageName address_class("gpucore._array", "Address");
+constinit PackageName check_no_hidden_fields("gpucore._dtypes", "check_no_hidden_fields");
 constinit PackageName numpy_scalar("numpy", "generic");
 constinit PackageName numpy_number("numpy", "number");
 
@@ -63,6 +64,13 @@ Operand Operands::describe(py::handle object, const char* loan_method) {
     return {&layout, describe_host_array(object, layout)};
   }
   return describe(keep(loan().attr(loan_method)(object)), loan_method);
+}
+
+Operand Operands::destination(py::handle object) {
+  const Operand operand = describe(object, "array");
+  if (operand.layout->type.kind == GPUCORE_KIND_STRUCT && is_host_array(object))
+    check_no_hidden_fields.get()(object);
+  return operand;
 }
 
 void Operands::convert_arguments(std::span<PyObject* const> objects, gpucore_arg* arguments) {

@@ -24,7 +24,7 @@ class Operands {
 
   // A source may also be a list or a number, which becomes a temporary array. A destination may not.
   Operand source(py::handle object) { return describe(object, "source"); }
-  Operand destination(py::handle object) { return describe(object, "array"); }
+  Operand destination(py::handle object);
   void convert_arguments(std::span<PyObject* const> objects, gpucore_arg* arguments);
 
   // Holds a reference that another thread could otherwise drop while the GIL is released.

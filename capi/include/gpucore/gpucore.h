@@ -144,7 +144,7 @@ enum {
 
 typedef struct gpucore_device_info {
   uint32_t struct_size;
-  gpucore_device device; /* A GPU's index, or GPUCORE_CPU_DEVICE + index. */
+  gpucore_device device; /* `index` wherever that finds it, else GPUCORE_CPU_DEVICE + index. */
   int32_t index;
   int32_t is_cpu;
   int32_t sm_count;
@@ -194,7 +194,8 @@ GPUCORE_API gpucore_error* gpucore_context_get_info(gpucore_context context, gpu
 GPUCORE_API gpucore_error* gpucore_context_get_free_memory(gpucore_context context, uint64_t* bytes);
 
 /* Each gives a new handle to the context's one default stream, pool, pinned pool or compiler. */
-GPUCORE_API gpucore_error* gpucore_context_get_stream(gpucore_context context, gpucore_stream* stream);
+GPUCORE_API gpucore_error* gpucore_context_get_default_stream(gpucore_context context,
+                                                              gpucore_stream* stream);
 GPUCORE_API gpucore_error* gpucore_context_get_pool(gpucore_context context, gpucore_pool* pool);
 GPUCORE_API gpucore_error* gpucore_context_get_pinned_pool(gpucore_context context, gpucore_pool* pool);
 GPUCORE_API gpucore_error* gpucore_context_get_compiler(gpucore_context context, gpucore_compiler* compiler);
@@ -212,7 +213,8 @@ GPUCORE_API gpucore_error* gpucore_context_can_access_peer(gpucore_context conte
 GPUCORE_API gpucore_error* gpucore_context_enable_peer_access(gpucore_context context, gpucore_context peer);
 
 /* The calling thread's current device is for other CUDA libraries; gpucore itself never needs it. Getting
- * it gives GPUCORE_NO_DEVICE where there is none. Each push is undone by a pop on the same thread. */
+ * it gives GPUCORE_NO_DEVICE where there is none, and setting that leaves none. Each push is undone by a pop
+ * on the same thread. */
 GPUCORE_API gpucore_error* gpucore_thread_get_device(gpucore_device* device);
 GPUCORE_API gpucore_error* gpucore_thread_set_device(gpucore_device device);
 GPUCORE_API gpucore_error* gpucore_thread_push_device(gpucore_device device);
@@ -712,8 +714,9 @@ enum {
   GPUCORE_ARG_INT = 1,
   GPUCORE_ARG_UINT = 2,
   GPUCORE_ARG_REAL = 3,
-  /* A value of `type`, at `data`, or in the low bytes of `value` if that is null. A number converts as above
-   * where the signature is known, and never otherwise. Anything else must have the parameter's size. */
+  /* A value of `type`, at `data`, or in the low bytes of `value` if that is null and it is typed. A number
+   * converts as above where the signature is known, and never otherwise. Anything else must have the
+   * parameter's size. */
   GPUCORE_ARG_VALUE = 4,
   /* The buffer whose id is `value`, from `offset` on, with elements of `type`. Untyped goes anywhere. */
   GPUCORE_ARG_BUFFER = 5,

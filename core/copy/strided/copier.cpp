@@ -1,6 +1,7 @@
 #include "core/copy/strided/copier.hpp"
 
 #include "core/array/overlap.hpp"
+#include "core/copy/scratch.hpp"
 #include "core/copy/strided/host_walk.hpp"
 #include "core/copy/strided/plan.hpp"
 #include "core/copy/strided/walk_list.hpp"
@@ -130,7 +131,7 @@ void Copier::queue(Stream& stream, const Walk& walk, Memory dst, Memory src) {
   if (!overlaps_itself(walk)) return run(stream, walk, dst, src);
   if (copies_onto_itself(walk)) return;
 
-  const auto scratch = means_.pool.allocate(stream, Relay(walk, Side::src, 0).packing.bytes());
+  const auto scratch = allocate_scratch(means_.pool, stream, Relay(walk, Side::src, 0).packing.bytes());
   const Relay legs(walk, Side::src, scratch->address());
   run(stream, legs.packing, {scratch.get()}, src);
   run(stream, legs.unpacking, dst, {scratch.get()});

@@ -69,8 +69,9 @@ class Copier {
   void run(Stream& stream, const Walk& walk, Memory dst, Memory src);
   void run_fill(Stream& stream, const Walk& walk, Buffer& dst, std::span<const std::byte> pattern);
 
-  // copier_relays.cpp: routes with a side that kernels cannot reach, or reach only slowly.
-  void relay(Stream& stream, const Walk& walk, Side far, Memory near, const Wait& wait, Cross cross);
+  // copier_relays.cpp: routes with a side that kernels cannot reach, or reach only slowly. `wait` is null
+  // for a copy that is only queued.
+  void relay(Stream& stream, const Walk& walk, Side far, Memory near, const Wait* wait, Cross cross);
   void stage(Stream& stream, const Walk& walk, Side host, Memory near, const Wait& wait);
   bool try_relay_pinned(Stream& stream, const Walk& walk, Side host, Memory near);
   void relay_remote(Stream& stream, const Walk& walk, Side far, Memory near, Memory remote);

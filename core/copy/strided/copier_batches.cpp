@@ -1,4 +1,5 @@
 // Many small copies in one launch.
+#include "core/copy/scratch.hpp"
 #include "core/copy/strided/copier.hpp"
 #include "core/copy/strided/direct_plan.hpp"
 #include "core/copy/strided/walk_list.hpp"
@@ -81,8 +82,9 @@ void Copier::run_batch(Stream& stream, const CopyBatch& batch, std::vector<Resou
     uses.push_back(nullptr);
     return kernels_.launch(stream, {BuiltinKernel::copy_inline_batch, batch.blocks()}, &parameter, uses);
   }
-  const auto pinned = means_.pinned_pool.allocate(batch.size(), 0);
-  const auto on_device = means_.pool.allocate(stream, batch.size());
+  const auto pinned = allocate_scratch(
+      batch.size(), [&](const Wait& wait) { return means_.pinned_pool.allocate(batch.size(), 0, wait); });
+  const auto on_device = allocate_scratch(means_.pool, stream, batch.size());
   batch.write_to(static_cast<std::byte*>(pinned->data()));
   upload_async(stream, {*on_device, 0, batch.size()}, pinned->data());
   const cu::Address address = on_device->address();

@@ -2,6 +2,7 @@
 // bytes cross the bus, in the far side's own order, and a kernel on this device does the rearranging.
 #include <cstdlib>
 
+#include "core/copy/scratch.hpp"
 #include "core/copy/strided/copier.hpp"
 #include "core/copy/strided/host_walk.hpp"
 #include "core/copy/strided/tile_shape.hpp"
@@ -32,10 +33,10 @@ struct RelayLegs {
 
 // Less will do where memory is short: it only takes more parts.
 std::shared_ptr<Buffer> allocate_relay_scratch(DevicePool& pool, Stream& stream, uint64_t wanted,
-                                               const Wait& wait) {
+                                               const Wait* wait) {
   for (uint64_t size = std::min(wanted, kMostRelayBytes);; size /= 4) {
     try {
-      return pool.allocate(stream, size, wait);
+      return wait != nullptr ? pool.allocate(stream, size, *wait) : allocate_scratch(pool, stream, size);
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::out_of_memory || size <= kLeastRelayBytes) throw;
     }
@@ -68,7 +69,7 @@ void hand_over(Stream& from, Stream& to) { to.wait_for(*from.record(false)); }
 
 }  // namespace
 
-void Copier::relay(Stream& stream, const Walk& walk, Side far, Memory near, const Wait& wait, Cross cross) {
+void Copier::relay(Stream& stream, const Walk& walk, Side far, Memory near, const Wait* wait, Cross cross) {
   const RelayLegs whole(walk, far, 0);
   const auto scratch =
       whole.near.rank == 0 ? nullptr : allocate_relay_scratch(means_.pool, stream, whole.far.bytes(), wait);
@@ -100,14 +101,14 @@ void Copier::stage(Stream& stream, const Walk& walk, Side host, Memory near, con
   };
   const Walk from_host = host == Side::src ? walk : with_sides_swapped(walk);
   if (host_can_follow(from_host)) return cross(from_host, near.range(from_host.dst, from_host.bytes()));
-  relay(stream, walk, host, near, wait, cross);
+  relay(stream, walk, host, near, &wait, cross);
 }
 
 // A kernel can use pinned memory in place, but holds multiprocessors for as long as the bus takes. So dense
 // memory is left to the copy engines, unless there is little of it.
 bool Copier::try_relay_pinned(Stream& stream, const Walk& walk, Side host, Memory near) {
   if (walk.rank > 0 && (walk.bytes() <= 32 * kKiB || RelayLegs(walk, host, 0).far.rank > 0)) return false;
-  relay(stream, walk, host, near, {}, [&](const Walk& far, BufferRange packed) {
+  relay(stream, walk, host, near, nullptr, [&](const Walk& far, BufferRange packed) {
     if (host == Side::src) return upload_async(stream, packed, host_pointer(far.src));
     download_async(stream, host_pointer(far.src), packed);
   });
@@ -120,7 +121,7 @@ void Copier::relay_remote(Stream& stream, const Walk& walk, Side far_side, Memor
                far_side == Side::src ? there : here);
   };
   if (RelayLegs(walk, far_side, 0).far.rank == 0) {
-    return relay(stream, walk, far_side, near, {}, [&](const Walk& far, BufferRange packed) {
+    return relay(stream, walk, far_side, near, nullptr, [&](const Walk& far, BufferRange packed) {
       copy_across(remote.range(far.src, packed.size()), packed);
     });
   }
@@ -131,9 +132,9 @@ void Copier::relay_remote(Stream& stream, const Walk& walk, Side far_side, Memor
   const std::shared_ptr<Copier> other = means_.find_copier(other_device.id());
   const OwnedStream helper = Stream::create(other_device.shared_from_this());
   std::shared_ptr<Buffer> scratch;
-  relay(stream, walk, far_side, near, {}, [&](const Walk& far, BufferRange packed) {
+  relay(stream, walk, far_side, near, nullptr, [&](const Walk& far, BufferRange packed) {
     if (!scratch || scratch->size() < packed.size())
-      scratch = other->means_.pool.allocate(*helper, packed.size());
+      scratch = allocate_scratch(other->means_.pool, *helper, packed.size());
     Walk packing = far;
     packing.dst = scratch->address();
     if (far_side == Side::dst) copy_across({*scratch, 0, packed.size()}, packed);

@@ -162,6 +162,9 @@ Result Call::cuFuncGetAttribute(int* value, cu::FunctionAttribute attribute, cu:
       return answer(function->kernel->registers);
     case cu::FunctionAttribute::max_dynamic_shared_size_bytes:
       return answer(function->most_dynamic_shared_bytes);
+    case cu::FunctionAttribute::required_cluster_width:
+    case cu::FunctionAttribute::required_cluster_height:
+    case cu::FunctionAttribute::required_cluster_depth:
     case cu::FunctionAttribute::non_portable_cluster_size_allowed:
       return answer(0);
   }

@@ -44,7 +44,7 @@ func report(out io.Writer, file io.Reader, piece []byte) error {
 	if err != nil {
 		return err
 	}
-	stream, err := gpu.Stream()
+	stream, err := gpu.DefaultStream()
 	if err != nil {
 		return err
 	}

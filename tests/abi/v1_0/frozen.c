@@ -437,7 +437,7 @@ gpucore_error* gpucore_context_open(gpucore_device device, gpucore_context* cont
 gpucore_error* gpucore_context_release(gpucore_context context);
 gpucore_error* gpucore_context_get_info(gpucore_context context, gpucore_context_info* info);
 gpucore_error* gpucore_context_get_free_memory(gpucore_context context, uint64_t* bytes);
-gpucore_error* gpucore_context_get_stream(gpucore_context context, gpucore_stream* stream);
+gpucore_error* gpucore_context_get_default_stream(gpucore_context context, gpucore_stream* stream);
 gpucore_error* gpucore_context_get_pool(gpucore_context context, gpucore_pool* pool);
 gpucore_error* gpucore_context_get_pinned_pool(gpucore_context context, gpucore_pool* pool);
 gpucore_error* gpucore_context_get_compiler(gpucore_context context, gpucore_compiler* compiler);

@@ -140,7 +140,7 @@ Stage::~Stage() {
     gpucore_context context{};
     gpucore_stream stream{};
     require(gpucore_context_open(device, &context));
-    require(gpucore_context_get_stream(context, &stream));
+    require(gpucore_context_get_default_stream(context, &stream));
     worked(gpucore_stream_end_capture(stream, nullptr));
   }
   // What was adopted goes, with its work, before what it was adopted from.
