@@ -77,13 +77,27 @@ std::optional<RealFormat> real_format(ElementType type) {
   }
 }
 
-double mean_magnitude(RealFormat format, const std::vector<std::byte>& bytes) {
-  const auto count = static_cast<double>(bytes.size() / format.size);  // NOLINT(bugprone-integer-division)
-  double mean = 0;
+// The median magnitude of the finite numbers other than zero, less up to 6%. Counting their leading bits
+// needs no copy of the output.
+double typical_magnitude(RealFormat format, const std::vector<std::byte>& bytes) {
+  constexpr int kDroppedBits = 48;
+  std::vector<uint64_t> counts(size_t{1} << (63 - kDroppedBits));
+  uint64_t zeros = 0;
+  uint64_t others = 0;
   for (size_t at = 0; at < bytes.size(); at += format.size) {
-    if (const double value = format.widen(&bytes[at]); std::isfinite(value)) mean += std::abs(value) / count;
+    const double magnitude = std::abs(format.widen(&bytes[at]));
+    if (magnitude == 0) {
+      ++zeros;
+    } else if (std::isfinite(magnitude)) {
+      ++others;
+      ++counts[std::bit_cast<uint64_t>(magnitude) >> kDroppedBits];
+    }
   }
-  return mean;
+  // A few numbers among many zeros may themselves be the outliers.
+  if (zeros > 9 * others) return 0;
+  uint64_t leading = 0;
+  for (uint64_t seen = counts[0]; 2 * seen < others;) seen += counts[++leading];
+  return std::bit_cast<double>(leading << kDroppedBits);
 }
 
 std::string describe_element(ElementType type, const std::byte* at) {
@@ -107,7 +121,7 @@ ExpectedOutput::ExpectedOutput(ElementType type, std::vector<std::byte> bytes,
   if (type_.size == 0) type_ = {ElementKind::unsigned_integer, 0, 1};
   while (bytes_.size() % type_.size != 0) bytes_.pop_back();  // A buffer may end in part of an element.
   if (const auto format = real_format(type_); format && !tolerance) {
-    tolerance_ = {format->usual_tolerance, format->usual_tolerance * mean_magnitude(*format, bytes_)};
+    tolerance_ = {format->usual_tolerance, format->usual_tolerance * typical_magnitude(*format, bytes_)};
   }
 }
 

@@ -18,7 +18,7 @@ struct Tolerance {
 // What an array must hold. Floating-point elements may be off by the tolerance, and all others must be equal.
 class ExpectedOutput {
  public:
-  // With no tolerance, the relative one suits the type, and the absolute one is that share of the mean
+  // With no tolerance, the relative one suits the type, and the absolute one is that share of the median
   // magnitude: a sum that cancels is no more exact than its terms, whatever their unit.
   ExpectedOutput(ElementType type, std::vector<std::byte> bytes, std::optional<Tolerance> tolerance);
 

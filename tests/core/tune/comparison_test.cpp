@@ -27,6 +27,22 @@ TEST(Comparison, AllowsRoundingAtAnyScale) {
   EXPECT_NE(difference<double>({ElementKind::floating, 0, 8}, {1}, {1 + 1e-7}), "none");
 }
 
+TEST(Comparison, LetsNoHugeOutputExcuseTheOthers) {
+  for (const float usual : {1.0F, 0.0F}) {
+    std::vector<float> expected(100, usual);
+    expected[3] = expected[50] = 1e30F;
+    std::vector<float> found = expected;
+    found[3] *= 1.00001F;
+    EXPECT_EQ(difference(kSingle, expected, found), "none");
+    found[7] += 0.001F;
+    EXPECT_TRUE(difference(kSingle, expected, found).starts_with("1 of 100")) << usual;
+  }
+}
+
+TEST(Comparison, AllowsRoundingWhereMostOutputsAreClampedToZero) {
+  EXPECT_EQ(difference<float>(kSingle, {0, 0, 0, 0, 2, 3}, {0, 1e-6F, 0, 0, 2, 3}), "none");
+}
+
 TEST(Comparison, TakesAGivenTolerance) {
   EXPECT_EQ(difference<float>(kSingle, {10, 0}, {11, 0.25}, Tolerance{0.1, 0.25}), "none");
   EXPECT_NE(difference<float>(kSingle, {1}, {std::nextafter(1.0F, 2.0F)}, Tolerance{}), "none");
