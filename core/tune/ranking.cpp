@@ -41,11 +41,9 @@ Ranking rank_trials(const Trials& trials, Aim aim) {
     std::stable_sort(order.begin(), end, [&](size_t a, size_t b) { return key(trials[a]) < key(trials[b]); });
   };
   sort_by(order.end(), [](const Trial& trial) { return trial.milliseconds.value; });
-  const Estimate fastest = trials[order.front()].milliseconds;
+  const double slowest_allowed = trials[order.front()].milliseconds.value * (1 + aim.slowdown);
   const auto too_slow = std::stable_partition(order.begin(), order.end(), [&](size_t i) {
-    const Estimate time = trials[i].milliseconds;
-    return !aim.bounds_slowdown() || time.value <= fastest.value * (1 + aim.slowdown) ||
-           indistinguishable(time, fastest);
+    return !aim.bounds_slowdown() || trials[i].milliseconds.value <= slowest_allowed;
   });
   if (aim.needs_energy()) sort_by(too_slow, [](const Trial& trial) { return trial.joules.value; });
   if (aim.kind == Aim::Kind::sms_within) sort_by(too_slow, sm_order);

@@ -30,7 +30,7 @@ struct Ranking {
   std::vector<Standing> standings;  // Of every trial.
 };
 
-// Among trials within the noise of the best, the one on the fewest SMs wins.
+// Among trials within the noise of the best, the one on the fewest SMs wins. Noise never widens a slowdown.
 Ranking rank_trials(const Trials& trials, Aim aim);
 
 }  // namespace gpucore::tune

@@ -39,6 +39,15 @@ TEST(Ranking, FollowsEachAim) {
   EXPECT_EQ(rank_trials(sweep(), {Aim::Kind::sms_within, 0}).order.front(), 4U);
 }
 
+TEST(Ranking, KeepsTheWinnerWithinTheSlowdownHoweverNoisyTheTimes) {
+  const Trials trials{measured_on(2, 1, 9, 0.025), measured_on(1, 1.009, 7, 0.025),
+                      measured_on(0, 1.04, 5, 0.025)};
+  for (const Aim::Kind kind : {Aim::Kind::sms_within, Aim::Kind::energy_within}) {
+    EXPECT_EQ(rank_trials(trials, {kind, 0.01}).order, (Order{1, 0, 2}));
+    EXPECT_EQ(rank_trials(trials, {kind, 0}).order, (Order{0, 1, 2}));
+  }
+}
+
 TEST(Ranking, MarksTheFront) {
   std::vector<bool> front;
   for (const Standing& standing : rank_trials(sweep(), {}).standings) front.push_back(standing.is_on_front);
