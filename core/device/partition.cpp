@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <numeric>
 
 #include "core/device/completion_queue.hpp"
 #include "core/support/arithmetic.hpp"
@@ -18,6 +19,10 @@ struct SplitDevices {
 };
 
 bool is_rest(PartitionRequest request) { return request.kind == PartitionRequest::Kind::rest; }
+bool is_share(PartitionRequest request) { return request.kind == PartitionRequest::Kind::percent; }
+
+// In SMs. Three thirds must not come to more than the whole.
+constexpr double kRoundingSlack = 1e-6;
 
 }  // namespace
 
@@ -49,6 +54,7 @@ SmLeases::SmLeases(std::shared_ptr<Device> device) : device_(std::move(device)) 
   groups_.resize(even_groups_ = count);
   if (leftover.sm_count != 0) groups_.push_back(leftover);
   leased_.resize(groups_.size());
+  claims_.resize(groups_.size());
 }
 
 uint32_t SmLeases::granted_for(PartitionRequest request) const {
@@ -76,7 +82,7 @@ uint32_t SmLeases::free_sms() const noexcept {
   return count;
 }
 
-// The leftover is of another size and may not run clusters, so it goes only to "the rest" and to "all".
+// The leftover is of another size and may not run clusters, so here it goes only to "the rest" and "all".
 std::vector<size_t> SmLeases::choose_groups(PartitionRequest request) const {
   const uint32_t wanted = is_rest(request) ? free_sms() : granted_for(request);
   if (wanted == 0) refuse("no SM is left for the rest; release a partition, with its streams and graphs");
@@ -96,6 +102,59 @@ std::vector<size_t> SmLeases::choose_groups(PartitionRequest request) const {
   return chosen;
 }
 
+double SmLeases::exact_sms(PartitionRequest share) const noexcept {
+  return share.amount * whole_.sm_count / 100;
+}
+
+// The groups for each share, where the shares fit the device but would not once they were rounded up.
+// Otherwise nothing.
+std::vector<std::vector<size_t>> SmLeases::apportion(const std::vector<PartitionRequest>& shares,
+                                                     bool leaves_a_rest) const {
+  std::vector<size_t> free;
+  uint32_t free_in_even_groups = 0;
+  for (size_t group = 0; group < groups_.size(); ++group) {
+    if (leased_[group]) continue;
+    free.push_back(group);
+    if (group < even_groups_) free_in_even_groups += groups_[group].sm_count;
+  }
+  uint32_t rounded = 0;
+  double unclaimed = whole_.sm_count - std::accumulate(claims_.begin(), claims_.end(), 0.0);
+  std::vector<double> lacking;
+  for (const PartitionRequest share : shares) {
+    rounded += granted_for(share);
+    unclaimed -= lacking.emplace_back(exact_sms(share));
+  }
+  const bool fits_rounded = rounded <= free_in_even_groups || (shares.size() == 1 && rounded == free_sms());
+  if (fits_rounded && (!leaves_a_rest || rounded < free_sms())) return {};
+  if (unclaimed < (leaves_a_rest ? kRoundingSlack : -kRoundingSlack)) return {};
+  if (leaves_a_rest && !free.empty()) free.pop_back();
+  if (shares.empty() || free.size() < shares.size()) return {};
+
+  // Each group goes to the share that lacks most. The leftover comes first, and so joins the largest.
+  std::vector<std::vector<size_t>> chosen(shares.size());
+  for (size_t empty = shares.size(); !free.empty(); free.pop_back()) {
+    const auto need = [&](size_t i) {
+      return std::pair(free.size() == empty && chosen[i].empty(), lacking[i]);
+    };
+    size_t neediest = 0;
+    for (size_t i = 1; i < shares.size(); ++i) neediest = need(i) > need(neediest) ? i : neediest;
+    if (lacking[neediest] <= 0) break;
+    if (chosen[neediest].empty()) --empty;
+    chosen[neediest].insert(chosen[neediest].begin(), free.back());
+    lacking[neediest] -= groups_[free.back()].sm_count;
+  }
+  return chosen;
+}
+
+void SmLeases::assign(Partition& partition, PartitionRequest request, std::vector<size_t> groups) noexcept {
+  partition.groups_ = std::move(groups);
+  for (const size_t group : partition.groups_) {
+    leased_[group] = true;
+    claims_[group] = is_share(request) ? exact_sms(request) / static_cast<double>(partition.groups_.size())
+                                       : groups_[group].sm_count;
+  }
+}
+
 std::vector<std::shared_ptr<Partition>> SmLeases::lease(std::span<const PartitionRequest> requests) {
   device_->check_health();
   if (std::count_if(requests.begin(), requests.end(), is_rest) > 1)
@@ -108,13 +167,25 @@ std::vector<std::shared_ptr<Partition>> SmLeases::lease(std::span<const Partitio
   for (auto& partition : partitions) partition = std::make_shared<Partition>(shared_from_this());
   {
     const std::lock_guard lock(mutex_);
-    for (const bool rest : {false, true}) {
-      for (size_t index = 0; index < requests.size(); ++index) {
-        if (is_rest(requests[index]) != rest) continue;
-        partitions[index]->groups_ = choose_groups(requests[index]);
-        for (const size_t group : partitions[index]->groups_) leased_[group] = true;
+    // Counts come first, as only shares can give way.
+    std::vector<PartitionRequest> shares;
+    for (size_t index = 0; index < requests.size(); ++index) {
+      const PartitionRequest request = requests[index];
+      if (is_share(request)) {
+        shares.push_back(request);
+      } else if (!is_rest(request)) {
+        assign(*partitions[index], request, choose_groups(request));
       }
     }
+    const auto rest = std::find_if(requests.begin(), requests.end(), is_rest);
+    const auto apportioned = apportion(shares, rest != requests.end());
+    for (size_t index = 0, share = 0; index < requests.size(); ++index) {
+      const PartitionRequest request = requests[index];
+      if (!is_share(request)) continue;
+      assign(*partitions[index], request,
+             apportioned.empty() ? choose_groups(request) : apportioned[share++]);
+    }
+    if (rest != requests.end()) assign(*partitions[rest - requests.begin()], *rest, choose_groups(*rest));
   }
   for (const auto& partition : partitions) partition->start();
   return partitions;
@@ -146,7 +217,10 @@ Partition::~Partition() {
   }
   // At once: the last of its work shares the SMs for a moment, which harms nothing.
   const std::lock_guard lock(leases_->mutex_);
-  for (const size_t group : groups_) leases_->leased_[group] = false;
+  for (const size_t group : groups_) {
+    leases_->leased_[group] = false;
+    leases_->claims_[group] = 0;
+  }
 }
 
 }  // namespace gpucore

@@ -30,7 +30,7 @@ class SmLeases : public std::enable_shared_from_this<SmLeases> {
 
   explicit SmLeases(std::shared_ptr<Device> device);
 
-  // The SMs that a request for a count or a percentage comes to.
+  // The SMs that a request for a count or a percentage comes to, if it is alone on the device.
   uint32_t granted_for(PartitionRequest request) const;
 
   // All of them, in the order asked, or none.
@@ -40,6 +40,10 @@ class SmLeases : public std::enable_shared_from_this<SmLeases> {
   friend class Partition;
 
   std::vector<size_t> choose_groups(PartitionRequest request) const;
+  std::vector<std::vector<size_t>> apportion(const std::vector<PartitionRequest>& shares,
+                                             bool leaves_a_rest) const;
+  void assign(Partition& partition, PartitionRequest request, std::vector<size_t> groups) noexcept;
+  double exact_sms(PartitionRequest share) const noexcept;
   uint32_t free_sms() const noexcept;
 
   std::shared_ptr<Device> device_;
@@ -48,6 +52,7 @@ class SmLeases : public std::enable_shared_from_this<SmLeases> {
   size_t even_groups_ = 0;                  // Those before the leftover.
   std::mutex mutex_;
   std::vector<bool> leased_;
+  std::vector<double> claims_;  // The SMs of each group that its holder has a right to, before rounding.
 };
 
 class Partition : public Resource {

@@ -98,6 +98,45 @@ TEST_F(PartitionTest, RequestsRoundUpAndReportWhatWasGranted) {
   }
 }
 
+TEST_F(PartitionTest, SharesThatSumToAtMostTheWholeAreGranted) {
+  const uint32_t group = sm_count_of(lease(sms(1)));
+  const std::vector<std::vector<double>> cases{{50, 50},
+                                               {45, 45},
+                                               {1, 99},
+                                               {98, 1, 1},
+                                               {25, 25, 25, 25},
+                                               {100. / 3, 100. / 3, 100. / 3},
+                                               std::vector(8, 12.5)};
+  for (const auto& shares : cases) {
+    std::vector<Request> requests(shares.size());
+    std::transform(shares.begin(), shares.end(), requests.begin(), percent);
+    const std::vector<Partition> partitions = split(requests);
+    SmSet seen;
+    for (size_t i = 0; i < shares.size(); ++i) {
+      const SmSet used = sms_used_by(partitions[i]);
+      EXPECT_EQ(used.size(), sm_count_of(partitions[i]));
+      EXPECT_NEAR(used.size(), shares[i] * all / 100, 2 * group);
+      for (const uint32_t sm : used) EXPECT_TRUE(seen.insert(sm).second);
+    }
+  }
+}
+
+TEST_F(PartitionTest, SharesGiveWayToCountsTheRestAndEarlierShares) {
+  if (!is_cpu()) GTEST_SKIP() << "the counts are those of the CPU device";
+  const auto granted = [&](const std::vector<Request>& requests) {
+    Words counts;
+    for (const Partition& partition : split(requests)) counts.push_back(sm_count_of(partition));
+    return counts;
+  };
+  EXPECT_EQ(granted({percent(50), percent(50)}), (Words{68, 64}));
+  EXPECT_EQ(granted({percent(50), sms(64)}), (Words{68, 64}));
+  EXPECT_EQ(granted({kRest, percent(95)}), (Words{12, 120}));
+  EXPECT_FAILS(refusal({percent(100), kRest}), ARGUMENT, "the rest");
+  const Partition half = lease(percent(50));
+  EXPECT_EQ(granted({percent(50)}), Words{60});
+  EXPECT_FAILS(refusal({percent(51)}), ARGUMENT, "does not fit");
+}
+
 TEST_F(PartitionTest, ImpossibleRequestsAreRefusedAndLeaseNothing) {
   EXPECT_FAILS(refusal({sms(all + 1)}), ARGUMENT, std::to_string(all + 1), std::to_string(all));
   for (const Request request :

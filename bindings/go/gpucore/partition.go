@@ -24,7 +24,8 @@ func SMs(count int) PartitionRequest {
 	return PartitionRequest{C.gpucore_partition_request{C.GPUCORE_PARTITION_SMS, C.double(count)}}
 }
 
-// Percent asks for at least that share of the device's SMs.
+// Percent asks for that share of the device's SMs. It rounds up, unless shares that sum to at most 100 would
+// then not fit.
 func Percent(percent float64) PartitionRequest {
 	return PartitionRequest{C.gpucore_partition_request{C.GPUCORE_PARTITION_PERCENT, C.double(percent)}}
 }
@@ -57,7 +58,7 @@ func (c *Context) Partition(requests ...PartitionRequest) ([]*Partition, error) 
 // Close gives the SMs back, once the partition's streams and graphs are closed too.
 func (p *Partition) Close() error { return handleOf(p).close() }
 
-// SMCount returns how many SMs were granted. Requests round up to the hardware's groups.
+// SMCount returns how many SMs were granted. Requests round to the hardware's groups.
 func (p *Partition) SMCount() (int, error) {
 	info := C.gpucore_partition_info{struct_size: C.sizeof_gpucore_partition_info}
 	err := check(C.gpucore_partition_get_info(p.raw(), &info), p)

@@ -28,7 +28,7 @@ class Partition(Handle):
 
     @property
     def sm_count(self) -> int:
-        """As granted: requests round up to the hardware's groups."""
+        """As granted: requests round to the hardware's groups."""
         return int(capi.partition_get_info.get(self).sm_count)
 
     @property

@@ -224,7 +224,7 @@ GPUCORE_API gpucore_error* gpucore_thread_pop_device(void);
 
 enum {
   GPUCORE_PARTITION_SMS = 0,     /* At least `amount` SMs. */
-  GPUCORE_PARTITION_PERCENT = 1, /* At least `amount` percent of the device's SMs. */
+  GPUCORE_PARTITION_PERCENT = 1, /* `amount` percent of the SMs: rounded up, or down if only that fits. */
   GPUCORE_PARTITION_REST = 2     /* All that no other partition has. */
 };
 
@@ -235,7 +235,7 @@ typedef struct gpucore_partition_request {
 
 typedef struct gpucore_partition_info {
   uint32_t struct_size;
-  uint32_t sm_count; /* As granted: requests round up to the hardware's groups. */
+  uint32_t sm_count; /* As granted: requests round to the hardware's groups. */
   uint64_t native;   /* The CUgreenCtx. */
 } gpucore_partition_info;
 
