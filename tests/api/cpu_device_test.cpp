@@ -146,6 +146,18 @@ TEST_F(BugFindingTest, AKernelCannotTouchOrdinaryMemory) {
   EXPECT_EQ(ordinary, 0);
 }
 
+TEST_F(BugFindingTest, ALoadThatTheCompilerWidenedIsNoMistake) {
+  const Module sums = rig.compile(R"(extern "C" __global__ void sum(unsigned* words) {
+    __shared__ __align__(16) unsigned copy[3];
+    copy[threadIdx.x] = words[threadIdx.x];
+    __syncthreads();
+    words[threadIdx.x] = copy[0] + copy[1] + copy[2];
+  })");
+  const Buffer words = upload(rig.stream, Words{1, 2, 4});
+  ASSERT_OK(launch(rig.stream, kernel_of(sums, "sum"), grid_of(1, 3), {gpucore_arg_buffer(words)}));
+  EXPECT_EQ(download(rig.stream, words), (Words{7, 7, 7}));
+}
+
 TEST_F(BugFindingTest, AFailedAssertionIsQuoted) {
   EXPECT_OK(outcome_of("insist", {gpucore_arg_int(42)}));
   EXPECT_FAILS(outcome_of("insist", {gpucore_arg_int(41)}), DEVICE_FAULT, "value == 42", "mistakes.cu:5");

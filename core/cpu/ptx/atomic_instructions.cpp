@@ -153,6 +153,7 @@ void decode_atomic(Decoder& d) {
   const Operand b = d.input(first + 1, type);
   const Operand old =
       emit_update(d, update, type, address, b, kind == Atomic::swap_if ? d.input(first + 2, type) : kZero);
+  if (kind == Atomic::swap_if && size_of(type) == 4) d.latest().mode.needed_bytes = 1;
   if (first == 1) d.assign(0, type, old);
 }
 

@@ -58,8 +58,11 @@ struct Mode {
   Rounding rounding = Rounding::nearest;
   Space space = Space::generic;
   uint8_t elements = 1;  // In the vector that is stored.
-  bool narrow = false;   // The value that lanes exchange is in a narrow register.
-  bool invert = false;   // A predicate result is negated.
+  // If not 0, only this many of an access's first bytes need be within bounds. The rest are there because
+  // the access was widened: to a vector by the compiler, or to a word for an atomic of one or two bytes.
+  uint8_t needed_bytes = 0;
+  bool narrow = false;  // The value that lanes exchange is in a narrow register.
+  bool invert = false;  // A predicate result is negated.
   bool bfloat = false;
   bool flush = false;
   bool saturate = false;
@@ -174,7 +177,7 @@ struct VariableImage {
   Operand address = kZero;
 };
 
-// A function's name for messages: its C++ declaration if it is mangled.
+// A function's or a variable's name for messages: as C++ spells it, if it is mangled.
 std::string readable_name(const std::string& symbol);
 
 struct SourceLocation {

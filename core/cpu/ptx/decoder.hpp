@@ -56,6 +56,7 @@ class Decoder {
   size_t argument_count() const { return statement_.arguments.size(); }
   // Call it after taking the modifiers: with an unknown one, another count might be right.
   void expect_arguments(size_t least, size_t most = 0) const;
+  uint32_t used_bytes() const { return statement_.used_bytes; }
   const Argument& argument(size_t index) const { return statement_.arguments[index]; }
   const Term& term(size_t index, Argument::Shape shape = Argument::Shape::single) const;
   Symbol symbol(const Term& term);

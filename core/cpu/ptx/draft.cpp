@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <span>
 
 #include "core/cpu/ptx/lexer.hpp"
 #include "core/support/arithmetic.hpp"
@@ -79,6 +80,21 @@ Operand Draft::new_register(Width width, bool temporary) {
 Operand Draft::carry() {
   if (carry_ == kZero) carry_ = new_register(Width::predicate);
   return carry_;
+}
+
+void Draft::narrow_vector_loads() {
+  std::vector<bool> is_read(registers.size());
+  for (const Instruction& instruction : function.instructions) {
+    for (const Operand input : std::span(instruction.operands).subspan(instruction.outputs)) {
+      if (is_register(input)) is_read[input / 2] = true;
+    }
+  }
+  for (const auto& [index, element_size] : vector_loads) {
+    Instruction& load = function.instructions[index];
+    uint32_t count = load.outputs;
+    while (count > 1 && !is_read[load.operands[count - 1] / 2]) --count;
+    load.mode.needed_bytes = static_cast<uint8_t>(count * element_size);
+  }
 }
 
 void Draft::place_label(std::string_view name, uint32_t line) {

@@ -27,6 +27,11 @@ struct VirtualRegister {
   bool temporary;  // Written and read within one statement.
 };
 
+struct VectorLoad {
+  size_t instruction;
+  uint32_t element_size;
+};
+
 class Draft {
  public:
   Draft(Code& module, const SymbolTable& module_symbols);
@@ -34,7 +39,8 @@ class Draft {
   Code& code;
   Function function;
   std::vector<VirtualRegister> registers;
-  uint32_t location = 0;  // That of the statements to come.
+  std::vector<VectorLoad> vector_loads;  // Those of which the compiler did not say what is used.
+  uint32_t location = 0;                 // That of the statements to come.
 
   void open_scope(uint32_t line);
   void close_scope();
@@ -51,6 +57,9 @@ class Draft {
   Width width(Operand reg) const { return registers[reg / 2].width; }
   // The flag that add.cc and its kin pass on.
   Operand carry();
+
+  // Exempts from the bounds check the last elements of each of `vector_loads`, if nothing reads them.
+  void narrow_vector_loads();
 
   void place_label(std::string_view name, uint32_t line);
   // Makes the latest instruction branch to a label, which may come later.

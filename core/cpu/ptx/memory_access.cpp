@@ -94,12 +94,33 @@ std::string describe_address(Warp& warp, Space named_space, uint64_t address, co
                   fits && !misaligned ? "; that memory is read-only" : ""));
 }
 
+// Whether a widened access runs past the region's end only with bytes that it does not need. Being aligned,
+// it stays within the padding that all memory but the parameters has.
+[[gnu::cold]] bool overhangs_harmlessly(Warp& warp, const Instruction& instruction, unsigned lane,
+                                        uint64_t address, Access access, const Region& region) {
+  const uint32_t needed = instruction.mode.needed_bytes;
+  const uint64_t offset = address - region.begin;
+  if (needed == 0 || !fits_within(offset, needed, region.size) || address % access.size != 0 ||
+      resolve_space(access.space, address).first == Space::parameter) {
+    return false;
+  }
+  if (!access.writes) return true;
+  if (!region.writable) return false;
+  // Only a compare-and-swap is widened, and must put back what it finds outside.
+  const uint32_t changed =
+      warp.in<uint32_t>(instruction.operands[2])[lane] ^ warp.in<uint32_t>(instruction.operands[3])[lane];
+  return changed >> 8 * (region.size - offset) == 0;
+}
+
 // `region` is a guess, and is replaced if it is wrong.
 uint64_t check_lane(Warp& warp, const Instruction& instruction, unsigned lane, uint64_t address,
                     Access access, Region& region) {
   if (!region.allows(address, access)) [[unlikely]] {
     region = region_around(warp, access.space, address);
-    if (!region.allows(address, access)) report_access(warp, instruction, lane, address, access, region);
+    if (!region.allows(address, access) &&
+        !overhangs_harmlessly(warp, instruction, lane, address, access, region)) {
+      report_access(warp, instruction, lane, address, access, region);
+    }
   }
   return region.host_of(address, lane);
 }

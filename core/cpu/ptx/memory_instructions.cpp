@@ -1,5 +1,6 @@
 // Loads, stores, copies, and conversions between address spaces.
 #include <algorithm>
+#include <bit>
 #include <cstring>
 
 #include "core/cpu/ptx/decoder.hpp"
@@ -78,8 +79,10 @@ void load_parameter(Warp& warp, const Instruction& instruction) {
 
 // The modifiers that ld and st share.
 struct Transfer {
-  Transfer(Decoder& d, size_t values_at) : space(d.take_space()), ordered(d.take_ordering()) {
-    if (d.take("cv")) ordered = true;
+  Transfer(Decoder& d, size_t values_at) : space(d.take_space()) {
+    const bool is_volatile = d.take_one_of({"volatile", "cv"}).has_value();
+    atomic = d.take_ordering();
+    ordered = atomic || is_volatile;
     const size_t policies = d.take_cache_hints();
     count = d.take("v2") ? 2 : d.take("v4") ? 4 : 1;
     type = d.take_type();
@@ -93,7 +96,8 @@ struct Transfer {
   }
 
   Space space;
-  bool ordered;
+  bool atomic;   // It names a memory order.
+  bool ordered;  // Atomic or volatile.
   uint32_t count;
   Type type;
   std::span<const Term> values;
@@ -119,6 +123,18 @@ bool decode_parameter_load(Decoder& d, const Transfer& transfer) {
   return true;
 }
 
+// Says how much of the latest instruction, a load, the source asked for.
+void note_needed_bytes(Decoder& d, const Transfer& transfer) {
+  const uint32_t element_size = size_of(transfer.type);
+  if (d.used_bytes() != 0) {
+    d.latest().mode.needed_bytes = static_cast<uint8_t>(std::bit_width(d.used_bytes()));
+  } else if (transfer.count > 1) {
+    d.draft.vector_loads.push_back({d.draft.function.instructions.size() - 1, element_size});
+  } else if (transfer.atomic && element_size <= 4) {
+    d.latest().mode.needed_bytes = 1;
+  }
+}
+
 void decode_load(Decoder& d) {
   const Transfer transfer(d, 0);
   if (decode_parameter_load(d, transfer)) return;
@@ -130,6 +146,7 @@ void decode_load(Decoder& d) {
   std::vector<Operand> elements(transfer.count);
   for (Operand& element : elements) element = d.temporary(width_of(transfer.type));
   d.emit_access(with_any_integer(transfer.type, choose), address, elements, {});
+  note_needed_bytes(d, transfer);
   for (size_t index = 0; index < elements.size(); ++index)
     d.assign(transfer.values[index], transfer.type, elements[index]);
 }

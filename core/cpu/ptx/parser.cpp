@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 #include <utility>
 
 #include "core/cpu/ptx/contraction.hpp"
@@ -263,6 +264,7 @@ class Parser {
     last.control = Control::leave;
     last.line = line;
     draft.resolve_labels();
+    draft.narrow_vector_loads();
     const FlowGraph graph(draft.function.instructions);
     contract_products(graph, draft);
     rank_instructions(graph, draft.function.instructions);
@@ -276,7 +278,7 @@ class Parser {
     if (lexer_.accept(";")) return;
     if (lexer_.accept(".loc")) return read_location(draft);
     if (lexer_.accept(".reg")) return read_registers(draft);
-    if (lexer_.accept(".pragma")) return lexer_.skip_statement();
+    if (lexer_.accept(".pragma")) return read_pragma();
     const bool external = lexer_.accept(".extern");
     for (const std::string_view space : {".local", ".param", ".shared", ".global", ".const"}) {
       if (lexer_.at(space)) return read_variables(external, &draft);
@@ -284,6 +286,7 @@ class Parser {
 
     Statement statement;
     statement.line = line;
+    statement.used_bytes = std::exchange(used_bytes_, 0);
     if (lexer_.accept("@")) {
       Term& guard = statement.guard.emplace();
       guard.negated = lexer_.accept("!");
@@ -298,6 +301,15 @@ class Parser {
     Decoder decoder(draft, statement);
     decode(decoder);
     decoder.finish();
+  }
+
+  void read_pragma() {
+    constexpr std::string_view kUsedBytes = "\"used_bytes_mask ";
+    if (const std::string_view pragma = lexer_.peek().text; pragma.starts_with(kUsedBytes)) {
+      const std::string mask(pragma.substr(kUsedBytes.size()));
+      used_bytes_ = static_cast<uint32_t>(std::strtoul(mask.c_str(), nullptr, 0));
+    }
+    lexer_.skip_statement();
   }
 
   void read_labelled(Draft& draft, std::string_view label, uint32_t line) {
@@ -359,6 +371,7 @@ class Parser {
   Code& code_;
   SymbolTable symbols_;
   std::map<Position, uint32_t> latest_locations_;
+  uint32_t used_bytes_ = 0;  // For the next statement.
   uint64_t next_shared_address_ = kStaticSharedAddress;
 };
 

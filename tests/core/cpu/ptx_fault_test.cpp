@@ -54,6 +54,44 @@ TEST(PtxFaultTest, FindsAnAccessThatOnlyEndsOutside) {
                FaultKind::illegal_address, {"offset 8 in a block of 12 bytes"});
 }
 
+TEST(PtxFaultTest, AWidenedLoadMayOverhangWithWhatItDoesNotUse) {
+  const std::string arrays = ".global .align 16 .b8 far[12]; .shared .align 16 .b8 near[12];";
+  for (const std::string place : {"[far];", "[near];", "[own];"}) {
+    const std::string load = ".local .align 16 .b8 own[12]; ld.v4.u32 {%r0, %r1, %r2, %r3}, " + place;
+    const std::string use_last = "st.u32 [%out], %r3;";
+    EXPECT_EQ(Machine(load + "st.u32 [%out], %r2;", arrays).trouble(32), "");
+    expect_fault(Machine(load + use_last, arrays).run(), FaultKind::illegal_address, {"read of 16 bytes"});
+  }
+  const auto with_mask = [](const std::string& mask, const std::string& more = "") {
+    return Machine(".pragma \"used_bytes_mask " + mask + "\"; ld.v2.u32 {%r0, %r1}, [five];" + more +
+                       "st.u32 [%out], %r1;",
+                   ".global .align 8 .b8 five[5];")
+        .run();
+  };
+  EXPECT_FALSE(with_mask("31"));
+  EXPECT_FALSE(with_mask("0x11"));
+  expect_fault(with_mask("63"), FaultKind::illegal_address, {"block of 5 bytes"});
+  expect_fault(with_mask("31", "ld.v2.u32 {%r0, %r1}, [five];"), FaultKind::illegal_address, {"5 bytes"});
+  expect_fault(Machine("ld.v4.u32 {%r0, %r1, %r2, %r3}, [%out + 4];").run(), FaultKind::misaligned_address,
+               {"16 bytes"});
+}
+
+TEST(PtxFaultTest, AWidenedAtomicMayOverhangWithWhatItDoesNotChange) {
+  for (const std::string space : {".global", ".shared"}) {
+    const auto run = [&](const char* body) { return Machine(body, space + " .align 4 .b8 five[5];").run(); };
+    EXPECT_FALSE(
+        run("ld.relaxed.gpu.b32 %r0, [five + 4]; xor.b32 %r1, %r0, 255;"
+            "atom.cas.b32 %r0, [five + 4], %r0, %r1; ld.acquire.gpu.b16 %h0, [five + 4];"));
+    for (const char* body : {"atom.cas.b32 %r0, [five + 4], 0, 256;", "atom.cas.b32 %r0, [five + 8], 0, 0;",
+                             "atom.add.u32 %r0, [five + 4], 1;", "ld.volatile.b32 %r0, [five + 4];",
+                             "ld.relaxed.gpu.b32 %r0, [five + 8];", "st.relaxed.gpu.b32 [five + 4], 0;"}) {
+      expect_fault(run(body), FaultKind::illegal_address, {"out-of-bounds"});
+    }
+  }
+  expect_fault(Machine("atom.cas.b32 %r0, [fixed], 0, 1;", ".const .u32 fixed;").run(),
+               FaultKind::illegal_address, {"read-only"});
+}
+
 TEST(PtxFaultTest, ChecksEachSharedVariableAlone) {
   const std::string arrays = ".shared .b32 first[4]; .shared .b32 second[4]; .extern .shared .b32 rest[];";
   expect_fault(Machine("st.shared.u32 [second], 0; st.shared.u32 [first + 16], 0;", arrays).run(),
