@@ -147,10 +147,12 @@ tune::TuningRequest tuning_request(const gpucore_tune_job& job, const gpucore_tu
     request.reference = {job.reference_kernel,
                          {text_or_empty(job.reference_grid), text_or_empty(job.reference_block)}};
   }
-  if (job.tolerance != nullptr) {
-    request.tolerance = {amount_of(job.tolerance->relative, "the relative tolerance"),
-                         amount_of(job.tolerance->absolute, "the absolute tolerance")};
-  }
+  const auto scratch = required_span(job.scratch, job.scratch_count, "scratch");
+  request.scratch.assign(scratch.begin(), scratch.end());
+  if (job.relative_tolerance != nullptr)
+    request.tolerance.relative = amount_of(*job.relative_tolerance, "the relative tolerance");
+  if (job.absolute_tolerance != nullptr)
+    request.tolerance.absolute = amount_of(*job.absolute_tolerance, "the absolute tolerance");
   read_tune_options(options, request);
   return request;
 }

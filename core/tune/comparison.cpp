@@ -37,28 +37,30 @@ double widen_half(const std::byte* at) {
   return (bits >> 15) != 0 ? -magnitude : magnitude;
 }
 
-bool is_close(double found, double expected, Tolerance tolerance) {
+bool is_close(double found, double expected, double relative, double absolute) {
   if (!std::isfinite(expected)) return found == expected || (std::isnan(expected) && std::isnan(found));
-  return std::abs(found - expected) <= tolerance.absolute + tolerance.relative * std::abs(expected);
+  return std::abs(found - expected) <= absolute + relative * std::abs(expected);
 }
 
 struct RealFormat {
   size_t size;
   double usual_tolerance;
   double (*widen)(const std::byte*);
-  bool (*are_close)(const std::byte* found, const std::byte* expected, size_t bytes, Tolerance tolerance);
+  bool (*are_close)(const std::byte* found, const std::byte* expected, size_t bytes, double relative,
+                    double absolute);
 };
 
 // The loop is compiled for each format, as it runs over every output of every candidate.
 template <size_t kSize, double (*kWiden)(const std::byte*)>
 RealFormat format_with(double usual_tolerance) {
-  return {kSize, usual_tolerance, kWiden,
-          [](const std::byte* found, const std::byte* expected, size_t bytes, Tolerance tolerance) {
-            for (size_t at = 0; at < bytes; at += kSize) {
-              if (!is_close(kWiden(found + at), kWiden(expected + at), tolerance)) return false;
-            }
-            return true;
-          }};
+  return {
+      kSize, usual_tolerance, kWiden,
+      [](const std::byte* found, const std::byte* expected, size_t bytes, double relative, double absolute) {
+        for (size_t at = 0; at < bytes; at += kSize) {
+          if (!is_close(kWiden(found + at), kWiden(expected + at), relative, absolute)) return false;
+        }
+        return true;
+      }};
 }
 
 // How the parts of such an element are read, if they are reals.
@@ -115,13 +117,13 @@ std::string describe_element(ElementType type, const std::byte* at) {
 
 }  // namespace
 
-ExpectedOutput::ExpectedOutput(ElementType type, std::vector<std::byte> bytes,
-                               std::optional<Tolerance> tolerance)
-    : type_(type), bytes_(std::move(bytes)), tolerance_(tolerance.value_or(Tolerance{})) {
+ExpectedOutput::ExpectedOutput(ElementType type, std::vector<std::byte> bytes, Tolerance tolerance)
+    : type_(type), bytes_(std::move(bytes)) {
   if (type_.size == 0) type_ = {ElementKind::unsigned_integer, 0, 1};
   while (bytes_.size() % type_.size != 0) bytes_.pop_back();  // A buffer may end in part of an element.
-  if (const auto format = real_format(type_); format && !tolerance) {
-    tolerance_ = {format->usual_tolerance, format->usual_tolerance * typical_magnitude(*format, bytes_)};
+  if (const auto format = real_format(type_)) {
+    relative_ = tolerance.relative.value_or(format->usual_tolerance);
+    absolute_ = tolerance.absolute ? *tolerance.absolute : relative_ * typical_magnitude(*format, bytes_);
   }
 }
 
@@ -130,11 +132,11 @@ std::optional<std::string> ExpectedOutput::find_difference(const std::byte* foun
   if (bytes_.empty() || std::memcmp(found, expected, bytes_.size()) == 0) return std::nullopt;
 
   const auto format = real_format(type_);
-  if (format && format->are_close(found, expected, bytes_.size(), tolerance_)) return std::nullopt;
+  if (format && format->are_close(found, expected, bytes_.size(), relative_, absolute_)) return std::nullopt;
 
   const auto is_right = [&](size_t at) {
     if (!format) return std::memcmp(found + at, expected + at, type_.size) == 0;
-    return format->are_close(found + at, expected + at, type_.size, tolerance_);
+    return format->are_close(found + at, expected + at, type_.size, relative_, absolute_);
   };
   size_t wrong = 0;
   size_t first = 0;
@@ -144,7 +146,9 @@ std::optional<std::string> ExpectedOutput::find_difference(const std::byte* foun
 
   std::string message =
       text(wrong, " of ", bytes_.size() / type_.size, " elements differ, first element ", first / type_.size);
-  if (format || type_.size <= sizeof(uint64_t)) {
+  if (type_.kind == ElementKind::record) {
+    message += "; structs are compared byte for byte, padding included";
+  } else if (format || type_.size <= sizeof(uint64_t)) {
     message += text(": ", describe_element(type_, found + first), " instead of ",
                     describe_element(type_, expected + first));
   }

@@ -10,17 +10,17 @@
 
 namespace gpucore::tune {
 
+// By default the relative one suits the type, and the absolute one is that share of the median magnitude: a
+// sum that cancels is no more exact than its terms, whatever their unit.
 struct Tolerance {
-  double relative = 0;
-  double absolute = 0;
+  std::optional<double> relative;
+  std::optional<double> absolute;
 };
 
 // What an array must hold. Floating-point elements may be off by the tolerance, and all others must be equal.
 class ExpectedOutput {
  public:
-  // With no tolerance, the relative one suits the type, and the absolute one is that share of the median
-  // magnitude: a sum that cancels is no more exact than its terms, whatever their unit.
-  ExpectedOutput(ElementType type, std::vector<std::byte> bytes, std::optional<Tolerance> tolerance);
+  ExpectedOutput(ElementType type, std::vector<std::byte> bytes, Tolerance tolerance);
 
   const std::vector<std::byte>& bytes() const noexcept { return bytes_; }
 
@@ -30,7 +30,8 @@ class ExpectedOutput {
  private:
   ElementType type_;
   std::vector<std::byte> bytes_;
-  Tolerance tolerance_;
+  double relative_ = 0;
+  double absolute_ = 0;
 };
 
 }  // namespace gpucore::tune

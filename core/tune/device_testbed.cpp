@@ -70,8 +70,7 @@ DeviceTestbed::DeviceTestbed(std::shared_ptr<Context> context, std::shared_ptr<C
   }
 }
 
-void DeviceTestbed::learn_from(const Candidate& reference, std::optional<Tolerance> tolerance,
-                               const Wait& wait) {
+void DeviceTestbed::learn_from(const Candidate& reference, Tolerance tolerance, const Wait& wait) {
   const OwnedStream stream = stream_on(context_->shared_device(), reference.sm_count);
   const std::shared_ptr<Kernel> kernel = load(reference);
   Arguments arguments(*kernel, workload_.size());

@@ -33,7 +33,7 @@ class DeviceTestbed final : public Testbed {
                 const Method& method);
 
   // Runs a kernel that is known to be right, and from then on expects what it wrote.
-  void learn_from(const Candidate& reference, std::optional<Tolerance> tolerance, const Wait& wait);
+  void learn_from(const Candidate& reference, Tolerance tolerance, const Wait& wait);
 
   std::shared_ptr<const Program> compile(const CompileRequest& request) override;
   Outcome measure(const Candidate& candidate, const Wait& wait) override;

@@ -95,13 +95,15 @@ std::unique_ptr<Tuning> prepare_tuning(const std::shared_ptr<Context>& context,
   Workload workload(context, std::move(request.inputs), *stream, wait);
   for (const auto& [index, array] : request.expected)
     workload.expect(index, array, request.tolerance, *stream, wait);
+  for (const size_t index : request.scratch) workload.mark_as_scratch(index);
 
   // A reference kernel counts by its name, as its output may differ in the last bits from run to run.
   std::string data = workload.describe();
   if (const auto& reference = request.reference) {
     data += text(reference->kernel, ';', reference->launch.grid, ';', reference->launch.block, ';');
   }
-  if (const auto& tolerance = request.tolerance) data += text(tolerance->relative, ';', tolerance->absolute);
+  if (const auto relative = request.tolerance.relative) data += text("rtol=", *relative, ';');
+  if (const auto absolute = request.tolerance.absolute) data += text("atol=", *absolute, ';');
   conditions.data_fingerprint = Digest(data).hex();
 
   auto testbed = std::make_unique<DeviceTestbed>(context, std::move(compiler), std::move(workload), method);

@@ -21,7 +21,8 @@ struct TuningRequest {
   std::vector<Input> inputs;
   std::vector<std::pair<size_t, ArrayView>> expected;  // By the index of the input.
   std::optional<Reference> reference;
-  std::optional<Tolerance> tolerance;
+  std::vector<size_t> scratch;  // The inputs that are not compared with the reference's.
+  Tolerance tolerance;
   TuningSettings settings;
   Method method;
 };

@@ -100,8 +100,8 @@ void Workload::restore(Stream& stream) const {
   }
 }
 
-void Workload::expect(size_t index, const ArrayView& array, std::optional<Tolerance> tolerance,
-                      Stream& stream, const Wait& wait) {
+void Workload::expect(size_t index, const ArrayView& array, Tolerance tolerance, Stream& stream,
+                      const Wait& wait) {
   const auto* memory = std::get_if<MemoryInput>(&inputs_[index]);
   if (memory == nullptr) refuse("argument ", index + 1, " has an expected output, but is no array or buffer");
   const Layout& given = memory->array.layout;
@@ -118,12 +118,22 @@ void Workload::expect(size_t index, const ArrayView& array, std::optional<Tolera
   outputs_.push_back({index, {expected.type, std::move(bytes), tolerance}});
 }
 
-void Workload::expect_present_outputs(const KernelSignature& signature, std::optional<Tolerance> tolerance,
-                                      Stream& stream, const Wait& wait) {
+void Workload::mark_as_scratch(size_t index) {
+  if (index >= inputs_.size())
+    refuse("scratch has the index ", index, ", and there are ", inputs_.size(), " arguments");
+  if (!std::holds_alternative<MemoryInput>(inputs_[index]))
+    refuse("argument ", index + 1, " is scratch, but is no array or buffer");
+  if (std::ranges::any_of(outputs_, [&](const Output& output) { return output.index == index; }))
+    refuse("argument ", index + 1, " is scratch, and so cannot have an expected output");
+  scratch_.insert(index);
+}
+
+void Workload::expect_present_outputs(const KernelSignature& signature, Tolerance tolerance, Stream& stream,
+                                      const Wait& wait) {
   for (size_t index = 0; index < inputs_.size(); ++index) {
     const auto* memory = std::get_if<MemoryInput>(&inputs_[index]);
     const Parameter& parameter = signature.parameters[index];
-    if (memory == nullptr || parameter.is_const) continue;
+    if (memory == nullptr || parameter.is_const || scratch_.contains(index)) continue;
     const ElementType type =
         parameter.type.size != 0 ? parameter.type : memory->buffer_type.value_or(memory->array.layout.type);
     std::vector<std::byte> bytes;
@@ -131,7 +141,8 @@ void Workload::expect_present_outputs(const KernelSignature& signature, std::opt
     outputs_.push_back({index, {type, std::move(bytes), tolerance}});
   }
   if (outputs_.empty())
-    refuse("the reference ", signature, " can write none of the arrays, so it would check nothing");
+    refuse("the reference ", signature, " can write none of the arrays",
+           scratch_.empty() ? "" : " but scratch", ", so it would check nothing");
 }
 
 std::optional<std::string> Workload::find_difference(Stream& stream, const Wait& wait) {
@@ -174,6 +185,7 @@ std::string Workload::describe() const {
   }
   for (const auto& [index, expected] : outputs_)
     description += text(index, '=', digest_of(expected.bytes()), ';');
+  for (const size_t index : scratch_) description += text(index, "=scratch;");
   return description;
 }
 

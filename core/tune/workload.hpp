@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <variant>
 #include <vector>
@@ -42,11 +43,12 @@ class Workload {
   void restore(Stream& stream) const;
 
   // An input must come to equal this array.
-  void expect(size_t index, const ArrayView& array, std::optional<Tolerance> tolerance, Stream& stream,
-              const Wait& wait);
-  // All that a kernel with this signature may write must come to be as it is now.
-  void expect_present_outputs(const KernelSignature& signature, std::optional<Tolerance> tolerance,
-                              Stream& stream, const Wait& wait);
+  void expect(size_t index, const ArrayView& array, Tolerance tolerance, Stream& stream, const Wait& wait);
+  // An input may come to hold anything. Call it after `expect`.
+  void mark_as_scratch(size_t index);
+  // All that a kernel with this signature may write, but for scratch, must come to be as it is now.
+  void expect_present_outputs(const KernelSignature& signature, Tolerance tolerance, Stream& stream,
+                              const Wait& wait);
 
   // What is wrong with the copies as they are now, if anything.
   std::optional<std::string> find_difference(Stream& stream, const Wait& wait);
@@ -73,6 +75,7 @@ class Workload {
   std::vector<Input> inputs_;
   std::vector<Restoration> restorations_;
   std::vector<Output> outputs_;
+  std::set<size_t> scratch_;
   std::vector<std::byte> found_;  // Kept, as fresh pages would cost more than the download.
 };
 

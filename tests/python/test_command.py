@@ -207,6 +207,11 @@ def test_generated_arguments(job):
     assert [arg.dtype for arg in first] == ["uint8", "float16", "complex64", "int64", "int16"]
 
 
+def test_an_argument_can_be_scratch(job):
+    arguments = 'arguments=[{file="in.npy", scratch=false}, {dtype="int8", shape=1, scratch=true}]'
+    assert read_job(job, [arguments]).keywords()["scratch"] == [1]
+
+
 @pytest.mark.parametrize(
     ("setting", "words"),
     [

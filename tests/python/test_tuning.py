@@ -68,6 +68,28 @@ def test_tolerance_and_reference(tune):
     assert not tune(**inexact, expected=None).checked
 
 
+def test_rtol_alone_leaves_room_around_zero(tune):
+    nearly = VALUES * 2.5
+    nearly[0] = 1e-3
+    assert statuses(tune(expected={0: nearly}, rtol=1e-3)) == ["measured"]
+    assert statuses(tune(expected={0: nearly}, rtol=1e-3, atol=0)) == ["wrong"]
+
+
+def test_scratch_is_left_out_of_the_check(ctx):
+    source = """
+    __global__ void plain(int* out, int* work) { *out = 1; }
+    __global__ void staged(int* out, int* work) { *work = RESULT; *out = *work; }"""
+    args = [np.zeros(1, np.int32), np.zeros(1, np.int32)]
+    job = {"macros": {"RESULT": [1, 2]}, "reference": gpucore.Reference("plain", 1, 1), "grid": 1, "block": 1}
+    assert statuses(gpucore.tune(source, "staged", args, ctx=ctx, **job)) == ["wrong", "wrong"]
+    assert statuses(gpucore.tune(source, "staged", args, ctx=ctx, scratch=[1], **job)) == [
+        "measured",
+        "wrong",
+    ]
+    with pytest.raises(gpucore.ArgumentError, match="would check nothing"):
+        gpucore.tune(source, "staged", args, ctx=ctx, scratch=[0, 1], **job)
+
+
 def test_takes_views_of_device_arrays_and_any_layout_of_expected(tune, stream):
     whole = stream.upload(np.arange(128, dtype=np.float32))
     backwards = (np.arange(127, 63, -1, dtype=np.float32) * 2.5)[::-1]
@@ -151,6 +173,10 @@ def test_samples_a_vast_space(tune, search):
         ({"expected": {3: VALUES}}, "index 3"),
         ({"expected": {0: 1.0}}, "must be an array"),
         ({"expected": {0: VALUES.astype(np.float64)}}, "float64"),
+        ({"scratch": [3]}, "scratch has the index 3"),
+        ({"scratch": [-1]}, "scratch takes indices"),
+        ({"scratch": 1}, "argument 2 is scratch, but is no array"),
+        ({"scratch": 0}, "cannot have an expected output"),
         ({"rtol": -1}, "tolerance"),
     ],
 )

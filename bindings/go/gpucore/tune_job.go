@@ -5,6 +5,7 @@ import "C"
 
 import (
 	"fmt"
+	"math"
 	"reflect"
 	"time"
 	"unsafe"
@@ -38,7 +39,8 @@ type TuneJob struct {
 	// The right output is given in one of two ways. With neither, candidates go unchecked.
 	Expected  map[int]any // By index in Args: the slice or [Memory] that it must equal after one launch.
 	Reference Reference
-	Tolerance *Tolerance // Default: one that suits each floating-point type.
+	Scratch   []int // The indices in Args of memory that is not compared with the reference's.
+	Tolerance Tolerance
 }
 
 // Reference names a kernel in a job's source that takes the same arguments and is known to be right. It is
@@ -46,7 +48,24 @@ type TuneJob struct {
 type Reference struct{ Kernel, Grid, Block string }
 
 // Tolerance accepts a floating-point element if |found - expected| <= Absolute + Relative * |expected|.
-type Tolerance struct{ Relative, Absolute float64 }
+// Integers and structs must have the same bytes. A field that is 0 takes its default; [Exact] allows nothing.
+type Tolerance struct {
+	Relative float64 // Default: one that suits each floating-point type.
+	Absolute float64 // Default: Relative times the array's median magnitude.
+}
+
+// Exact stands for a tolerance of zero in a field of [Tolerance].
+const Exact = -math.MaxFloat64
+
+func rawTolerance(m *cMemory, amount float64) *C.double {
+	switch amount {
+	case 0:
+		return nil
+	case Exact:
+		amount = 0
+	}
+	return cValue(m, C.double(amount))
+}
 
 // TuneParameter is one axis of a space. Make one with [Macro] or [Parameter], and keep numbers in order.
 type TuneParameter struct {
@@ -191,9 +210,8 @@ func (j *TuneJob) raw(m *cMemory) C.gpucore_tune_job {
 	if j.Source != "" {
 		raw.source = m.text(j.Source)
 	}
-	if t := j.Tolerance; t != nil {
-		raw.tolerance = cValue(m, C.gpucore_tolerance{C.double(t.Relative), C.double(t.Absolute)})
-	}
+	raw.relative_tolerance = rawTolerance(m, j.Tolerance.Relative)
+	raw.absolute_tolerance = rawTolerance(m, j.Tolerance.Absolute)
 	return raw
 }
 
@@ -227,7 +245,16 @@ func (j *TuneJob) withRaw(m *cMemory, use func(*C.gpucore_tune_job) error) error
 		regions, places = append(regions, r), append(places, (*unsafe.Pointer)(unsafe.Pointer(&expected[i])))
 	}
 
+	scratch := cSlice[C.uint64_t](m, len(j.Scratch))
+	for i, index := range j.Scratch {
+		if index < 0 {
+			return refuse("Scratch has the negative index %d", index)
+		}
+		scratch[i] = C.uint64_t(index)
+	}
+
 	raw := j.raw(m)
+	raw.scratch, raw.scratch_count = unsafe.SliceData(scratch), C.uint64_t(len(scratch))
 	if m.err != nil {
 		return m.err
 	}

@@ -67,8 +67,23 @@ func TestTuneChecksCandidatesAndReportsProgress(t *testing.T) {
 	}
 	refused(t, errorOf(tuning.Apply(r.gpu, &results.Trials[0])), gpucore.ErrArgument, "64 of 64 elements differ")
 
-	job.Tolerance = &gpucore.Tolerance{Absolute: 2}
+	job.Tolerance = gpucore.Tolerance{Absolute: 2}
 	equal(t, statusesOf(t, use(r.gpu.Tune(t.Context(), job, &gpucore.TuneOptions{MaxTrials: 1}))(t)), "measured")
+}
+
+func TestEachToleranceHasItsOwnDefault(t *testing.T) {
+	r := newRig(t)
+	job := shiftJob(0)
+	job.Expected[0].([]float32)[63] += 0.001
+	for tolerance, status := range map[gpucore.Tolerance]string{
+		{Absolute: gpucore.Exact}:                 "measured",
+		{Relative: gpucore.Exact}:                 "wrong",
+		{Relative: gpucore.Exact, Absolute: 0.01}: "measured",
+	} {
+		job.Tolerance = tolerance
+		options := &gpucore.TuneOptions{MaxTrials: 1, TimingTime: time.Millisecond}
+		equal(t, statusesOf(t, use(r.gpu.Tune(t.Context(), job, options))(t)), status)
+	}
 }
 
 func TestTuningIsSavedLoadedAndApplied(t *testing.T) {
@@ -132,6 +147,7 @@ func TestTuneRefusesBadJobs(t *testing.T) {
 		"has the index 3":     func(job *gpucore.TuneJob) { job.Expected[3] = []float32{} },
 		"is a float64":        func(job *gpucore.TuneJob) { job.Expected[0] = 1.0 },
 		"argument 3":          func(job *gpucore.TuneJob) { job.Args[2] = "64" },
+		"1 is scratch":        func(job *gpucore.TuneJob) { job.Scratch = []int{0} },
 		"NUL":                 func(job *gpucore.TuneJob) { job.Grid = "1\x00" },
 		"no parameter 'size'": func(job *gpucore.TuneJob) { job.Block = "size" },
 	} {

@@ -42,13 +42,6 @@ class TuneParameter(_ffi.Struct):
     )
 
 
-class Tolerance(_ffi.Struct):
-    _fields_ = (
-        ("relative", ctypes.c_double),
-        ("absolute", ctypes.c_double),
-    )
-
-
 class TuneJob(_ffi.Struct):
     _fields_ = (
         ("struct_size", ctypes.c_uint32),
@@ -73,7 +66,10 @@ class TuneJob(_ffi.Struct):
         ("reference_kernel", ctypes.c_char_p),
         ("reference_grid", ctypes.c_char_p),
         ("reference_block", ctypes.c_char_p),
-        ("tolerance", ctypes.POINTER(Tolerance)),
+        ("scratch", ctypes.POINTER(ctypes.c_uint64)),
+        ("scratch_count", ctypes.c_uint64),
+        ("relative_tolerance", ctypes.POINTER(ctypes.c_double)),
+        ("absolute_tolerance", ctypes.POINTER(ctypes.c_double)),
     )
 
 AIM_TIME = 0

@@ -272,6 +272,7 @@ def tune(
     constraints: str | Iterable[str] = (),
     expected: Mapping[int, Any] | None = None,
     reference: Reference | None = None,
+    scratch: int | Iterable[int] = (),
     rtol: float | None = None,
     atol: float | None = None,
     aim: Aim = "time",
@@ -315,7 +316,9 @@ def tune(
         constraints: Expressions that a candidate must meet: "32 <= X * Y <= 1024".
         expected: By index in `args`, what that array must hold after one launch.
         reference: A kernel that computes the same instead. With neither, candidates go unchecked.
-        rtol, atol: As for numpy.isclose. If neither is given they suit each floating-point type.
+        scratch: The indices in `args` of arrays that are not compared with the reference's.
+        rtol, atol: As for numpy.isclose. By default `rtol` suits each floating-point type, and `atol` is
+            `rtol` times the array's median magnitude. Integers and structs must have the same bytes.
         aim, slowdown: The last two aims want the least energy or the fewest SMs among the trials that are
             at most `slowdown` (0.03 for 3%) slower than the fastest.
         search, seed: The adaptive search models the results so far. With no budget it tries a quarter of
@@ -353,8 +356,14 @@ def tune(
     if reference is not None:
         job.reference_kernel = reference.kernel
         job.reference_grid, job.reference_block = _rule(reference.grid), _rule(reference.block)
-    if rtol is not None or atol is not None:
-        job.tolerance = capi.Tolerance(rtol or 0, atol or 0)
+    if rtol is not None:
+        job.relative_tolerance = ctypes.pointer(ctypes.c_double(rtol))
+    if atol is not None:
+        job.absolute_tolerance = ctypes.pointer(ctypes.c_double(atol))
+    indices = _listed(scratch)
+    if not all(isinstance(index, int | np.integer) and 0 <= index < 2**63 for index in indices):
+        raise ArgumentError(f"scratch takes indices in args, not {scratch!r}")
+    job.scratch, job.scratch_count = (ctypes.c_uint64 * len(indices))(*indices), len(indices)
 
     flags = [
         (capi.TUNE_ENERGY, energy),

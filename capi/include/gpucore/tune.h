@@ -57,12 +57,6 @@ typedef struct gpucore_tune_parameter {
   uint32_t flags;
 } gpucore_tune_parameter;
 
-/* An element is right if |found - expected| <= absolute + relative * |expected|. Integers must be equal. */
-typedef struct gpucore_tolerance {
-  double relative;
-  double absolute;
-} gpucore_tolerance;
-
 typedef struct gpucore_tune_job {
   uint32_t struct_size;
   const char* source; /* Give this or `path`. */
@@ -98,7 +92,14 @@ typedef struct gpucore_tune_job {
   const char* reference_kernel;
   const char* reference_grid;
   const char* reference_block;
-  const gpucore_tolerance* tolerance; /* Default: one that suits each floating-point type. */
+  const uint64_t* scratch; /* The indices of arguments that are not compared with the reference's. */
+  uint64_t scratch_count;
+
+  /* A floating-point element is right if |found - expected| <= absolute + relative * |expected|. All others,
+   * structs too, must have the same bytes. Each may be null: the relative tolerance then suits the type, and
+   * the absolute one is the relative one times the array's median magnitude. */
+  const double* relative_tolerance;
+  const double* absolute_tolerance;
 } gpucore_tune_job;
 
 enum {

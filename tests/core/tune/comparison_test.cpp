@@ -10,7 +10,7 @@ namespace {
 
 template <class Scalar>
 std::string difference(ElementType type, std::vector<Scalar> expected, std::vector<Scalar> found,
-                       std::optional<Tolerance> tolerance = {}) {
+                       Tolerance tolerance = {}) {
   const auto bytes = std::as_bytes(std::span(expected));
   return ExpectedOutput(type, {bytes.begin(), bytes.end()}, tolerance)
       .find_difference(std::as_bytes(std::span(found)).data())
@@ -45,8 +45,15 @@ TEST(Comparison, AllowsRoundingWhereMostOutputsAreClampedToZero) {
 
 TEST(Comparison, TakesAGivenTolerance) {
   EXPECT_EQ(difference<float>(kSingle, {10, 0}, {11, 0.25}, Tolerance{0.1, 0.25}), "none");
-  EXPECT_NE(difference<float>(kSingle, {1}, {std::nextafter(1.0F, 2.0F)}, Tolerance{}), "none");
-  EXPECT_EQ(difference<float>(kSingle, {0}, {-0.0F}, Tolerance{}), "none");
+  EXPECT_NE(difference<float>(kSingle, {1}, {std::nextafter(1.0F, 2.0F)}, Tolerance{0, 0}), "none");
+  EXPECT_EQ(difference<float>(kSingle, {0}, {-0.0F}, Tolerance{0, 0}), "none");
+}
+
+TEST(Comparison, KeepsTheDefaultOfAToleranceThatIsNotGiven) {
+  EXPECT_EQ(difference<float>(kSingle, {1, 0}, {1, 0.005F}, {.relative = 0.01}), "none");
+  EXPECT_NE(difference<float>(kSingle, {1, 0}, {1, 0.02F}, {.relative = 0.01}), "none");
+  EXPECT_EQ(difference<float>(kSingle, {1000}, {1000.01F}, {.absolute = 1e-6}), "none");
+  EXPECT_NE(difference<float>(kSingle, {1000}, {1000.01F}, {.relative = 0}), "none");
 }
 
 TEST(Comparison, MatchesNanAndInfinityOnlyWithThemselves) {
@@ -66,7 +73,7 @@ TEST(Comparison, ReadsEveryKindOfElement) {
   EXPECT_TRUE(difference<int16_t>({ElementKind::signed_integer, 0, 2}, {-30000}, {-30001}, Tolerance{1, 1})
                   .ends_with("-30001 instead of -30000"));
   EXPECT_EQ(difference<int>({ElementKind::record, 4, 12}, {1, 2, 3}, {1, 2, 4}),
-            "1 of 1 elements differ, first element 0");
+            "1 of 1 elements differ, first element 0; structs are compared byte for byte, padding included");
   EXPECT_TRUE(difference<uint8_t>({}, {1, 2}, {1, 3}).ends_with("3 instead of 2"));
 }
 

@@ -141,7 +141,7 @@ def _generated(members: Mapping[str, Field], axes: Mapping[str, list[Any]]) -> _
 
 
 def _argument(field: Field, axes: Mapping[str, list[Any]]) -> _Maker:
-    members = field.table(["value", "file", "dtype", "shape", "fill", "expected"])
+    members = field.table(["value", "file", "dtype", "shape", "fill", "expected", "scratch"])
     if "value" in members:
         field.table(["value", "dtype"])
         number = _number(
@@ -149,7 +149,7 @@ def _argument(field: Field, axes: Mapping[str, list[Any]]) -> _Maker:
         )
         return lambda _: number
     if "file" in members:
-        field.table(["file", "expected"])
+        field.table(["file", "expected", "scratch"])
         array = _load_array(members["file"])
         return lambda _: _in_device_order(array)
     if "dtype" not in members or "shape" not in members:
@@ -181,5 +181,7 @@ def read_job(path: Path, overrides: Sequence[str] = ()) -> Job:
     settings = {key: _READERS[key](field) for key, field in members.items()}
     axes = {**settings.get("macros", {}), **settings.get("parameters", {})}
     makers = [_argument(argument, axes) for argument in arguments]
+    marks = [argument.table().get("scratch") for argument in arguments]
+    settings["scratch"] = [index for index, mark in enumerate(marks) if mark and mark.flag()]
     outputs = {index: argument.table().get("expected") for index, argument in enumerate(arguments)}
     return Job(settings, makers, {index: _load_array(field) for index, field in outputs.items() if field})
