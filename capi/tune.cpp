@@ -143,11 +143,12 @@ gpucore_error* gpucore_tuning_apply(gpucore_tuning tuning, gpucore_context conte
 
     write_result(tuned, "tuned", [&](gpucore_tuned& result) {
       ScopeExit undo([&] {
-        for (gpucore_error* error :
-             {release(result.kernel), release(result.partition), release(result.rest)}) {
+        for (gpucore_error* error : {release(result.module), release(result.kernel),
+                                     release(result.partition), release(result.rest)}) {
           gpucore_error_release(error);
         }
       });
+      result.module = add<gpucore_module>(ready.module);
       result.kernel = add<gpucore_kernel>(ready.kernel);
       if (const auto& partition = ready.stream->partition())
         result.partition = add<gpucore_partition>(partition);

@@ -102,6 +102,7 @@ class ProgramBuild {
   NvrtcJob job_with(const SignatureProbe& probe) const {
     NvrtcJob job{.appendix = probe.source(), .flags = options_.flags, .wants_ptx = architecture_.is_ptx};
     job.flags.push_back("-arch=" + architecture_.name());
+    job.flags.emplace_back("-device-int128");
     for (const auto& folder : installation_.header_folders) job.flags.push_back("--include-path=" + folder);
     for (const auto header : implied_headers_) job.flags.push_back(text("--pre-include=", header));
     for (const auto& header : tree_.pre_includes()) job.flags.push_back("--pre-include=" + header);

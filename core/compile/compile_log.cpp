@@ -74,13 +74,11 @@ constexpr std::string_view kHostCodeAdvice =
     "variables "
     "that kernels use as __device__.";
 
-bool is_cuda_header(std::string_view name) {
-  for (const std::string_view stem :
-       {"cuda", "cub/", "thrust/", "crt/", "nv/", "cooperative_groups", "curand", "cuComplex", "mma.h",
-        "vector_", "device_", "math_constants", "builtin_types"}) {
-    if (name.starts_with(stem)) return true;
-  }
-  return false;
+// The first line of a unit is the core's.
+bool is_only_a_path(std::string_view unit) {
+  take_piece(unit, "\n");
+  const std::string_view line = take_piece(unit, "\n");
+  return unit.empty() && !mentions(line, ";") && (line.ends_with(".cu") || line.ends_with(".cuh"));
 }
 
 std::string advice_for_missing_header(std::string_view headline, std::string_view name,
@@ -146,6 +144,8 @@ std::string readable_log(std::string_view log, const SourceTree& tree) {
 }
 
 std::string advice_for(std::string_view log, const SourceTree& tree, const NvrtcInstallation& installation) {
+  if (is_only_a_path(tree.units()[0].text))
+    return "The source is a file's name. Give the file's text, or use the call that compiles a file.";
   while (!log.empty()) {
     const std::string_view diagnostic = take_piece(log, "\n\n");
     const std::string_view headline = diagnostic.substr(0, diagnostic.find('\n'));

@@ -10,6 +10,9 @@
 namespace gpucore {
 namespace {
 
+// The nearest that NVRTC has to nvcc's way of letting kernels call plain constexpr functions.
+constexpr std::string_view kDeviceByDefault = "-default-device";
+
 std::string_view without_outer_blanks(std::string_view value) {
   value.remove_prefix(std::min(value.find_first_not_of(" \t"), value.size()));
   return value.substr(0, value.find_last_not_of(" \t") + 1);
@@ -62,7 +65,15 @@ class OptionSorter {
     return options_[next_++];
   }
 
+  // "-O3 -DX=1" would pass for its first option, and the rest be lost.
+  void check_is_single() const {
+    if (option_.find(" -") == std::string_view::npos || option_is(option_, {"ptxas-options", "Xptxas"}))
+      return;
+    refuse("\"", option_, "\" holds several options; give each as an item of its own");
+  }
+
   void sort_current() {
+    check_is_single();
     if (auto folder = value_of("-I", {"include-path", "isystem"})) {
       sorted_.include_dirs.push_back(std::move(*folder));
     } else if (auto header = value_of("", {"pre-include", "include"})) {
@@ -80,6 +91,10 @@ class OptionSorter {
       refuse("the option ", option_,
              " would serve old code after a header was edited; remove it, as compiled "
              "programs are cached anyway");
+    } else if (option_is(option_,
+                         {"expt-relaxed-constexpr", "default-device", "device-as-default-execution-space"})) {
+      if (std::ranges::count(sorted_.flags, kDeviceByDefault) == 0)
+        sorted_.flags.emplace_back(kDeviceByDefault);
     } else if (makes_unloadable_code()) {
       refuse("the option ", option_,
              " makes no code that a device can load without linking; remove it, and "
@@ -107,8 +122,8 @@ class OptionSorter {
 
   // nvcc's options for what NVRTC does anyway, and NVRTC's for what the core decides.
   bool is_needless() const {
-    return option_is(option_, {"O1", "O2", "O3", "expt-relaxed-constexpr", "expt-extended-lambda",
-                               "extended-lambda", "no-source-include", "no-cache", "modify-stack-limit"});
+    return option_is(option_, {"O1", "O2", "O3", "device-int128", "expt-extended-lambda", "extended-lambda",
+                               "no-source-include", "no-cache", "modify-stack-limit"});
   }
 
   const std::vector<std::string>& options_;

@@ -39,6 +39,25 @@ std::string plain_header_name(std::string_view name) {
 // error.
 std::string failing_header(const Error& error) { return "#error " + string_literal(error.what()) + "\n"; }
 
+std::string bytes_of_header(const std::string& path) {
+  try {
+    return read_file(path, kMostSourceBytes);
+  } catch (const Error& error) {
+    return failing_header(error);
+  }
+}
+
+// For two paths to one header. A link includes what lies beside the link, and not beside its target.
+bool finds_same_siblings(const std::string& path, const std::string& other) {
+  if (is_same_file(parent_folder(path), parent_folder(other))) return true;
+  return std::ranges::none_of(scan_includes(bytes_of_header(path)), [&](const IncludeSite& site) {
+    const std::string here = path_within(parent_folder(path), site.name);
+    const std::string there = path_within(parent_folder(other), site.name);
+    return site.form == IncludeSite::Form::quoted && is_file(here) && is_file(there) &&
+           !is_same_file(here, there);
+  });
+}
+
 }  // namespace
 
 SourceTree::SourceTree(const CompileRequest& request, const BuildOptions& options,
@@ -194,7 +213,7 @@ std::optional<size_t> SourceTree::resolve(size_t includer, const IncludeSite& si
     const auto unit = find_on_disk(path_within(folders[index], name), {Origin::Kind::file, depth, index + 1});
     if (unit) return unit;
   }
-  note_toolkit_header(name);
+  if (other_names_.insert(name).second) note_installed_header(name, "");
   return std::nullopt;
 }
 
@@ -215,17 +234,11 @@ std::optional<size_t> SourceTree::find_on_disk(const std::string& path, Origin o
   if (!is_new) return known->second;
   if (!is_file(path)) return std::nullopt;
   // One file has one alias however it was reached, or #pragma once would fail.
-  auto& unit = by_canonical_path_[canonical_path(path).value_or(path)];
-  if (unit == 0) {
-    std::string bytes;
-    try {
-      bytes = read_file(path, kMostSourceBytes);
-    } catch (const Error& error) {
-      bytes = failing_header(error);
-    }
-    unit = add_unit(path, std::move(bytes), origin);
+  auto& units = by_canonical_path_[canonical_path(path).value_or(path)];
+  for (const size_t unit : units) {
+    if (finds_same_siblings(path, units_[unit].name)) return known->second = unit;
   }
-  return known->second = unit;
+  return known->second = units.emplace_back(add_unit(path, bytes_of_header(path), origin));
 }
 
 // Build scripts often name the toolkit's folders. Those are searched anyway, and are too large to read.
@@ -242,15 +255,25 @@ const std::vector<std::string>& SourceTree::user_folders() {
 }
 
 // The toolkit's headers are keyed by its version. Libraries such as cuRAND are installed among them with
-// versions of their own, so the size of each one that is named counts too.
-void SourceTree::note_toolkit_header(const std::string& name) {
-  const auto [header, is_new] = toolkit_header_sizes_.try_emplace(name);
-  if (!is_new) return;
-  for (const auto& folder : installation_.header_folders) {
-    if (const auto status = file_status(path_within(folder, name))) {
-      header->second = status->size;
-      return;
+// versions of their own, so the size of each one that is named counts too. A conda environment or /usr holds
+// anybody's headers in the same folder, and those count by content, with all that they include.
+void SourceTree::note_installed_header(const std::string& name, const std::string& beside) {
+  if (is_built_in_header(name)) return;
+  std::vector<std::string> folders = installation_.header_folders;
+  if (!beside.empty()) folders.insert(folders.begin(), beside);
+  for (const auto& folder : folders) {
+    const std::string path = path_within(folder, name);
+    const auto status = file_status(path);
+    if (!status || status->type != FileStatus::Type::file) continue;
+    if (!installed_files_.insert(canonical_path(path).value_or(path)).second) return;
+    if (is_cuda_header(name)) return installed_marks_.push_back(text(status->size));
+    const std::string content = read_file_start(path, status->size).value_or("");
+    installed_marks_.push_back(Digest(content).hex());
+    for (const IncludeSite& site : scan_includes(content)) {
+      if (site.form == IncludeSite::Form::computed) continue;
+      note_installed_header(site.name, site.form == IncludeSite::Form::quoted ? parent_folder(path) : "");
     }
+    return;
   }
 }
 
@@ -261,9 +284,8 @@ void SourceTree::write_key(ByteWriter& key) const {
     key.string(unit.text);
   }
   key.strings(pre_includes_);
-  key.string(toolkit_header_sizes_.empty() ? std::string_view() : installation_.header_identity);
-  key.number<uint64_t>(toolkit_header_sizes_.size());
-  for (const auto& [name, size] : toolkit_header_sizes_) key.number(size);
+  key.string(other_names_.empty() ? std::string_view() : installation_.header_identity);
+  key.strings(installed_marks_);
 }
 
 bool SourceTree::is_library_header(std::string_view name) const {

@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -82,7 +83,7 @@ class SourceTree {
   std::optional<size_t> find_in_memory(const std::string& name, uint32_t depth);
   std::optional<size_t> find_on_disk(const std::string& path, Origin origin);
   const std::vector<std::string>& user_folders();
-  void note_toolkit_header(const std::string& name);
+  void note_installed_header(const std::string& name, const std::string& beside);
   void prepare_pending_units();
   std::string rewritten(size_t unit, std::string_view source);
   std::string replacement_for(size_t unit, const IncludeSite& site, size_t line);
@@ -99,8 +100,10 @@ class SourceTree {
   std::map<std::string, size_t> in_memory_;  // From a name to its place in the request.
   std::map<size_t, size_t> header_units_;    // From that place to its unit.
   std::map<std::string, std::optional<size_t>> by_path_;
-  std::map<std::string, size_t> by_canonical_path_;
-  std::map<std::string, uint64_t> toolkit_header_sizes_;
+  std::map<std::string, std::vector<size_t>> by_canonical_path_;
+  std::set<std::string> other_names_;  // Of the headers that are not the user's.
+  std::set<std::string> installed_files_;
+  std::vector<std::string> installed_marks_;  // For each of those files, what changes if it does.
   std::vector<std::string> pre_includes_;
   std::vector<ComputedInclude> computed_;
   uint64_t total_bytes_ = 0;

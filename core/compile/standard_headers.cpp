@@ -330,7 +330,9 @@ struct BuiltInHeaders {
     add_c_header("stdio", text("#include <stddef.h>\n", also_in_std("printf")));
     add_c_header("time", also_in_std("clock clock_t"));
     add_c_header("stdbool", "");
-    add_guarded("initializer_list", "");
+    for (const char* name : {"initializer_list", "new"}) add_guarded(name, "");
+    add_guarded("malloc.h", "#include <stdlib.h>\n");
+    add_guarded("memory.h", "#include <string.h>\n");
     add_guarded("limits", kNumericLimits);
     add_guarded("cuda.h", kDriverHeader);
     for (const char* name : {"assert.h", "cassert"}) all.push_back({name, std::string(kAssert)});
@@ -360,6 +362,15 @@ const std::vector<BuiltInHeader>& built_in_headers() { return immortal<BuiltInHe
 bool is_built_in_header(std::string_view name) {
   return std::ranges::any_of(built_in_headers(),
                              [&](const BuiltInHeader& header) { return header.name == name; });
+}
+
+bool is_cuda_header(std::string_view name) {
+  for (const std::string_view stem :
+       {"cuda", "cub/", "thrust/", "crt/", "nv/", "cooperative_groups", "curand", "cuComplex", "mma.h",
+        "vector_", "device_", "math_constants", "builtin_types"}) {
+    if (name.starts_with(stem)) return true;
+  }
+  return false;
 }
 
 std::string_view implied_header_for(std::string_view name) {

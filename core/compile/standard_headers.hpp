@@ -15,6 +15,9 @@ struct BuiltInHeader {
 const std::vector<BuiltInHeader>& built_in_headers();
 bool is_built_in_header(std::string_view name);
 
+// Whether a name is like those of the toolkit's headers.
+bool is_cuda_header(std::string_view name);
+
 // The header that has a name which nvcc makes visible unasked, such as INFINITY, INT_MAX or uint. Empty for
 // other names.
 std::string_view implied_header_for(std::string_view name);

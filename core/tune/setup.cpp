@@ -42,11 +42,23 @@ Space reference_space(Job job, const TuningRequest::Reference& reference, const 
   return Space(std::move(job));
 }
 
+// The first values may be a combination that the source rejects, and that a constraint rules out for that
+// reason.
+Point first_allowed_point(const Space& space) {
+  Point first(space.axis_count());
+  if (space.allows(first)) return first;
+  Random random(0);
+  const auto listed = space.list();
+  const std::vector<Point> points = listed ? *listed : space.sample(1, random);
+  return points.empty() ? first : points.front();
+}
+
 void run_reference(const TuningRequest& request, const Device& device, DeviceTestbed& testbed,
                    const Wait& wait) {
   try {
     const Space space = reference_space(request.job, *request.reference, device);
-    const Point first(space.axis_count());
+    Point first = first_allowed_point(Space(request.job));
+    first.back() = 0;  // It has the whole device.
     const Variant variant = space.variant(first);
     testbed.learn_from(
         {testbed.compile(variant.request), variant.kernel, space.launch_shape(first), space.sm_count(first)},
@@ -129,8 +141,9 @@ Tuned apply_trial(const Tuning& tuning, std::optional<size_t> index, Context& co
   }
 
   const Variant variant = space.variant(point);
-  Tuned tuned{context.load(compiler.compile(variant.request, device->target()))->kernel(variant.kernel),
-              launch_config_of(space.launch_shape(point)), stream_on(device, space.sm_count(point))};
+  const auto module = context.load(compiler.compile(variant.request, device->target()));
+  Tuned tuned{module, module->kernel(variant.kernel), launch_config_of(space.launch_shape(point)),
+              stream_on(device, space.sm_count(point))};
   if (tuned.stream->partition()) {
     try {
       const PartitionRequest rest{PartitionRequest::Kind::rest};

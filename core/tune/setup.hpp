@@ -32,6 +32,7 @@ std::unique_ptr<Tuning> prepare_tuning(const std::shared_ptr<Context>& context,
                                        const Wait& wait);
 
 struct Tuned {
+  std::shared_ptr<Module> module;
   std::shared_ptr<Kernel> kernel;
   LaunchConfig config;
   OwnedStream stream;               // Knows its partition, if it has one.

@@ -56,6 +56,7 @@ struct Applied {
   Applied(gpucore_tuning tuning, gpucore_context context, int64_t trial) {
     gpucore_tuned tuned{sizeof tuned};
     must(gpucore_tuning_apply(tuning, context, trial, &tuned, &config));
+    *module.out() = tuned.module;
     *kernel.out() = tuned.kernel;
     *stream.out() = tuned.stream;
     *partition.out() = tuned.partition;
@@ -63,6 +64,7 @@ struct Applied {
   }
 
   gpucore_launch_config config{sizeof config};
+  Module module;
   Kernel kernel;
   Stream stream;
   Partition partition;
@@ -179,6 +181,18 @@ TEST_F(TuneTest, ChecksAgainstAReferenceKernel) {
   ASSERT_OK(tune());
   EXPECT_TRUE(summary().is_checked);
   EXPECT_EQ(statuses(), (Statuses{GPUCORE_TRIAL_WRONG, GPUCORE_TRIAL_MEASURED}));
+}
+
+TEST_F(TuneTest, CompilesTheReferenceWithValuesThatTheConstraintsAllow) {
+  vary("FLAW", {"broken", "none"}, GPUCORE_PARAMETER_MACRO);
+  const char* constraint = "FLAW != 'broken'";
+  job.constraints = &constraint;
+  job.constraint_count = 1;
+  job.reference_kernel = "plain_add";
+  job.reference_grid = job.reference_block = "1";
+  job.expected = nullptr;
+  ASSERT_OK(tune());
+  EXPECT_EQ(statuses(), Statuses{GPUCORE_TRIAL_MEASURED});
 }
 
 TEST_F(TuneTest, SubstitutesTemplateArguments) {

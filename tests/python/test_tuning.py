@@ -75,6 +75,15 @@ def test_rtol_alone_leaves_room_around_zero(tune):
     assert statuses(tune(expected={0: nearly}, rtol=1e-3, atol=0)) == ["wrong"]
 
 
+def test_a_tuned_kernel_has_its_variables(ctx):
+    source = "__constant__ int factor = 1; __global__ void scale(int* x) { *x *= factor; }"
+    with gpucore.tune(source, "scale", [np.ones(1, np.int32)], ctx=ctx, grid=1, block=1).apply() as tuned:
+        tuned.stream.copy(tuned.module.variable("factor", np.int32), np.array([7], np.int32))
+        x = tuned.stream.upload(np.array([3], np.int32))
+        tuned.launch(x)
+        assert tuned.stream.download(x)[0] == 21
+
+
 def test_scratch_is_left_out_of_the_check(ctx):
     source = """
     __global__ void plain(int* out, int* work) { *out = 1; }

@@ -13,9 +13,13 @@ func newModule(err error, raw *C.gpucore_module) (*Module, error) {
 	if err != nil {
 		return nil, err
 	}
-	return own[Module](*raw, func(raw C.gpucore_module) *C.gpucore_error {
+	return ownModule(*raw), nil
+}
+
+func ownModule(raw C.gpucore_module) *Module {
+	return own[Module](raw, func(raw C.gpucore_module) *C.gpucore_error {
 		return C.gpucore_module_release(raw)
-	}), nil
+	})
 }
 
 func (m *Module) raw() C.gpucore_module { return handleOf(m).get() }

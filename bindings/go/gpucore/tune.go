@@ -237,6 +237,7 @@ func readTrial(index int, raw *C.gpucore_trial_info, names []string) Trial {
 
 // Tuned is a trial that is ready to launch.
 type Tuned struct {
+	Module    *Module // The kernel's, for its variables and the source's other kernels.
 	Kernel    *Kernel
 	Config    LaunchConfig
 	Stream    *Stream    // On Partition.
@@ -264,6 +265,7 @@ func (t *Tuning) Apply(c *Context, trial *Trial) (*Tuned, error) {
 		return newPartition(raw)
 	}
 	return &Tuned{
+		Module: ownModule(raw.module),
 		Kernel: newKernel(raw.kernel),
 		Config: LaunchConfig{
 			Grid:        dim(config.grid),
@@ -281,10 +283,10 @@ func (t *Tuning) Apply(c *Context, trial *Trial) (*Tuned, error) {
 // Launch queues the kernel on its stream, with the configuration that was measured.
 func (t *Tuned) Launch(args ...any) error { return t.Stream.Launch(t.Kernel, t.Config, args...) }
 
-// Close closes the kernel, the stream and both partitions.
+// Close closes the module, the kernel, the stream and both partitions.
 func (t *Tuned) Close() error {
 	if t == nil {
 		return nil
 	}
-	return errors.Join(t.Kernel.Close(), t.Stream.Close(), t.Partition.Close(), t.Rest.Close())
+	return errors.Join(t.Module.Close(), t.Kernel.Close(), t.Stream.Close(), t.Partition.Close(), t.Rest.Close())
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"reflect"
+	"strings"
 	"time"
 	"unsafe"
 )
@@ -44,7 +45,7 @@ type TuneJob struct {
 }
 
 // Reference names a kernel in a job's source that takes the same arguments and is known to be right. It is
-// compiled with each macro's first value, and all that it may write is compared.
+// compiled as the first allowed candidate is, and all that it may write is compared.
 type Reference struct{ Kernel, Grid, Block string }
 
 // Tolerance accepts a floating-point element if |found - expected| <= Absolute + Relative * |expected|.
@@ -78,9 +79,27 @@ type TuneParameter struct {
 func Parameter[T any](name string, values ...T) TuneParameter {
 	parameter := TuneParameter{Name: name}
 	for _, value := range values {
-		parameter.Values = append(parameter.Values, fmt.Sprint(value))
+		parameter.Values = appendSourceText(parameter.Values, reflect.ValueOf(&value).Elem())
 	}
 	return parameter
+}
+
+// appendSourceText keeps 2.0 a real, and takes a slice for its elements.
+func appendSourceText(texts []string, value reflect.Value) []string {
+	if value.Kind() == reflect.Interface && !value.IsNil() {
+		value = value.Elem()
+	}
+	if value.Kind() == reflect.Slice {
+		for _, element := range value.Seq2() {
+			texts = appendSourceText(texts, element)
+		}
+		return texts
+	}
+	text := fmt.Sprint(value)
+	if value.CanFloat() && strings.Trim(text, "-0123456789") == "" {
+		text += ".0"
+	}
+	return append(texts, text)
 }
 
 // Macro makes an axis that is also defined as a macro, so that each value is compiled.

@@ -86,6 +86,11 @@ func TestEachToleranceHasItsOwnDefault(t *testing.T) {
 	}
 }
 
+func TestParametersBecomeSourceText(t *testing.T) {
+	axis := gpucore.Macro[any]("V", 2.0, float32(-0.5), 1e21, 3, "half", []int{4, 5})
+	equal(t, strings.Join(axis.Values, " "), "2.0 -0.5 1e+21 3 half 4 5")
+}
+
 func TestTuningIsSavedLoadedAndApplied(t *testing.T) {
 	r := newRig(t)
 	values := use(gpucore.Upload(r.stream, ramp[float32](64)))(t)
@@ -101,6 +106,7 @@ func TestTuningIsSavedLoadedAndApplied(t *testing.T) {
 	loaded := use(gpucore.LoadTuning(path))(t)
 	tuned := use(loaded.Apply(r.gpu, nil))(t)
 	equal(t, must(tuned.Partition.SMCount())(t)+must(tuned.Rest.SMCount())(t), r.device.SMCount)
+	use(tuned.Module.Kernel("plain_shift"))(t)
 	ok(t, tuned.Launch(values, tunedSteps, 64))
 	holds(t, tuned.Stream, values, ramp[float32](67)[3:]...)
 

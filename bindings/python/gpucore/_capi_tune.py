@@ -160,6 +160,7 @@ BEST_TRIAL = -1
 class Tuned(_ffi.Struct):
     _fields_ = (
         ("struct_size", ctypes.c_uint32),
+        ("module", ctypes.c_uint64),
         ("kernel", ctypes.c_uint64),
         ("stream", ctypes.c_uint64),
         ("partition", ctypes.c_uint64),

@@ -17,7 +17,7 @@ from gpucore._compiler import Compiler, Path, compile_options
 from gpucore._context import Context, context
 from gpucore._errors import ArgumentError
 from gpucore._ffi import strings, wait_options
-from gpucore._module import Kernel
+from gpucore._module import Kernel, Module
 from gpucore._native import Handle, LaunchConfig
 from gpucore._partition import Partition, partition_request
 from gpucore._stream import Stream
@@ -40,7 +40,7 @@ Progress: TypeAlias = Callable[["Tuning", int, int], object]
 class Reference:
     """A kernel in the same source that takes the same arguments and is known to be right.
 
-    It is compiled with each macro's first value, and all that it may write is compared.
+    It is compiled as the first allowed candidate is, and all that it may write is compared.
     """
 
     kernel: str
@@ -86,6 +86,8 @@ class Trial:
 class Tuned:
     """A trial that is ready to launch, from Tuning.apply. Closing it closes all its parts."""
 
+    module: Module
+    """The kernel's, for its variables and the source's other kernels."""
     kernel: Kernel
     config: LaunchConfig
     stream: Stream
@@ -100,7 +102,7 @@ class Tuned:
 
     def close(self) -> None:
         """Gives the SMs back."""
-        for part in (self.kernel, self.stream, self.partition, self.rest):
+        for part in (self.module, self.kernel, self.stream, self.partition, self.rest):
             if part is not None:
                 part.close()
 
@@ -153,6 +155,7 @@ class Tuning(Handle):
             Partition(raw, ctx.device) if raw else None for raw in (tuned.partition, tuned.rest)
         )
         return Tuned(
+            Module(tuned.module),
             Kernel(tuned.kernel),
             LaunchConfig._from_bytes(bytes(config)),
             Stream(tuned.stream),

@@ -86,7 +86,7 @@ typedef struct gpucore_tune_job {
 
   /* The right output, given in one of two ways; with neither, candidates go unchecked. `expected` is null or
    * has `arg_count` entries, each null or what that argument must hold after one launch. A reference kernel
-   * is in the same source and takes the same arguments. It is compiled with each macro's first value, and
+   * is in the same source and takes the same arguments. It is compiled as the first allowed candidate is, and
    * all that it may write is compared. */
   const gpucore_array* const* expected;
   const char* reference_kernel;
@@ -219,6 +219,7 @@ enum { GPUCORE_BEST_TRIAL = -1 };
 /* The caller releases each handle that is not null. */
 typedef struct gpucore_tuned {
   uint32_t struct_size;
+  gpucore_module module; /* The kernel's, for its variables and the source's other kernels. */
   gpucore_kernel kernel;
   gpucore_stream stream;       /* On `partition`. */
   gpucore_partition partition; /* Null if the trial had the whole device. */

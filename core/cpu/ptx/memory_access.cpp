@@ -63,7 +63,8 @@ std::string describe_shared(const Grid& grid, uint64_t address) {
   for (const SharedRange& range : grid.shared_ranges) {
     const auto offset = static_cast<int64_t>(address - range.address);
     if (offset < -int64_t{kSharedGap / 2} || offset >= int64_t{range.size} + kSharedGap / 2) continue;
-    return text("at offset ", offset, " of ", range.name, ", which has ", range.size, " bytes",
+    return text("at offset ", offset, " of ", readable_name(std::string(range.name)), ", which has ",
+                range.size, " bytes",
                 range.address == kDynamicSharedAddress ? " in this launch" : " of shared memory");
   }
   return text("at the shared address ", Hex{address}, ", which is in no shared variable");

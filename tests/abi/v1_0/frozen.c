@@ -406,12 +406,13 @@ FIELD(gpucore_trial_info, rank, 72, 8)
 FIELD(gpucore_trial_info, is_tied, 80, 4)
 FIELD(gpucore_trial_info, is_on_front, 84, 4)
 
-GROWING(gpucore_tuned, 40)
+GROWING(gpucore_tuned, 48)
 FIELD(gpucore_tuned, struct_size, 0, 4)
-FIELD(gpucore_tuned, kernel, 8, 8)
-FIELD(gpucore_tuned, stream, 16, 8)
-FIELD(gpucore_tuned, partition, 24, 8)
-FIELD(gpucore_tuned, rest, 32, 8)
+FIELD(gpucore_tuned, module, 8, 8)
+FIELD(gpucore_tuned, kernel, 16, 8)
+FIELD(gpucore_tuned, stream, 24, 8)
+FIELD(gpucore_tuned, partition, 32, 8)
+FIELD(gpucore_tuned, rest, 40, 8)
 
 typedef int32_t (*gpucore_interrupt_callback)(void* user_data);
 typedef void (*gpucore_stream_callback)(void* user_data, const gpucore_error* error);

@@ -43,6 +43,7 @@ TEST_F(Compiling, CommonMistakesGetAdvice) {
   EXPECT_EQ(signature_of_k({.source = "__global__ void k() {}\n#ifndef __CUDACC_RTC__\n" + host + "#endif"}),
             "k()");
   EXPECT_THAT(compile_error({.macros = {"size=4"}}), HasSubstr("Rename it"));
+  EXPECT_THAT(compile_error({.source = "kernels/saxpy.cu"}), HasSubstr("a file's name"));
   EXPECT_THAT(compile_error({.source = "#include <iostream>"}), HasSubstr("#ifndef __CUDACC_RTC__"));
   EXPECT_THAT(compile_error({.source = "__global__ void k(int* p) { *p = 1 \u2212 2; }"}),
               HasSubstr("not ASCII"));
@@ -65,10 +66,25 @@ TEST_F(Compiling, OptionsAreTakenAsNvccSpellsThem) {
   EXPECT_THAT(compile({.source = kSaxpy, .options = {"-Xptxas", "-v"}}, "sm_90")->log,
               HasSubstr("registers"));
   EXPECT_THAT(compile_error({.source = kSaxpy, .options = {"--no-such"}}), HasSubstr("--no-such"));
-  for (const char* option : {"--pch", "-rdc=true", "-dlto", "-I", "-arch=sm_75", "-D\nA"}) {
+  for (const char* option :
+       {"--pch", "-rdc=true", "-dlto", "-I", "-arch=sm_75", "-D\nA", "-O3 -DX=1", "-DX=1 -DY=2"}) {
     EXPECT_THAT(compile_error({.options = {option}}, ErrorKind::argument), HasSubstr(std::string(option, 2)));
   }
   EXPECT_THAT(compile_error({.macros = {"-DA"}}, ErrorKind::argument), HasSubstr("NAME=value"));
+}
+
+TEST_F(Compiling, TakesWhatNvccTakes) {
+  const std::string source = R"(
+    #include <malloc.h>
+    #include <memory.h>
+    #include <new>
+    constexpr int bits(int words) { return 32 * words; }
+    __global__ void k(long long* x, int words) { new (x) long long(__int128(x[1]) * x[2] >> bits(words)); })";
+  EXPECT_EQ(signature_of_k({.source = source, .options = {"--expt-relaxed-constexpr"}}),
+            "k(long long*, int)");
+  EXPECT_EQ(signature_of_k({.source = source,
+                            .options = {"-default-device", "--expt-relaxed-constexpr", "--device-int128"}}),
+            "k(long long*, int)");
 }
 
 TEST_F(Compiling, ArchitecturesAreNamed) {

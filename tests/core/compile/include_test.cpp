@@ -55,6 +55,16 @@ TEST_F(Includes, ReachedByTwoPathsAreOneFile) {
   EXPECT_EQ(signature_of_k({.path = source}), "k(1-byte struct)");
 }
 
+TEST_F(Includes, ThatAreLinksFindWhatLiesBesideTheLink) {
+  write("a/shared.h", "#include \"type.h\"");
+  write("a/type.h", "using T = int;");
+  write("b/type.h", "using T = float;");
+  ASSERT_EQ(symlink("../a/shared.h", path("b/shared.h").c_str()), 0);
+  const auto source =
+      write("k.cu", text("#if 0\n#include \"a/shared.h\"\n#endif\n#include \"b/shared.h\"", kTakesT));
+  EXPECT_EQ(signature_of_k({.path = source}), "k(float)");
+}
+
 TEST_F(Includes, InABranchNotTakenNeedNotBeReadable) {
   write("binary.h", std::string("\1\2\3\0\4\5\6\7", 8));
   ASSERT_EQ(mkfifo(path("pipe.h").c_str(), 0600), 0);

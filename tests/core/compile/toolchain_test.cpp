@@ -131,13 +131,7 @@ class RealInstallation : public FolderTest {
 
   bool is_first_process() const { return library_.has_value(); }
 
-  static constexpr const char* kLibrary = "GPUCORE_TEST_NVRTC";
-  std::optional<ScopedVariable> library_;
-  std::optional<ScopedVariable> cache_;
-};
-
-TEST_F(RealInstallation, WithoutHeadersSaysWhatToInstall) {
-  const auto compile = [&] {
+  void use_folder_as_toolkit() const {
     create_folders(path("lib"));
     const std::string real = parent_folder(std::getenv(kLibrary));
     for (const auto& name : list_folder(real)) {
@@ -145,6 +139,16 @@ TEST_F(RealInstallation, WithoutHeadersSaysWhatToInstall) {
         std::filesystem::create_symlink(path_within(real, name), path("lib/" + name));
     }
     setenv("GPUCORE_CUDA_ROOT", folder_.c_str(), 1);
+  }
+
+  static constexpr const char* kLibrary = "GPUCORE_TEST_NVRTC";
+  std::optional<ScopedVariable> library_;
+  std::optional<ScopedVariable> cache_;
+};
+
+TEST_F(RealInstallation, WithoutHeadersSaysWhatToInstall) {
+  const auto compile = [&] {
+    use_folder_as_toolkit();
     const std::string kernel =
         text(Compiler().compile({.source = text("#include <cmath>\n", kSaxpy)}, "sm_80")->kernels[0]);
     return kernel + failure_of([] {
@@ -153,6 +157,25 @@ TEST_F(RealInstallation, WithoutHeadersSaysWhatToInstall) {
   };
   EXPECT_IN_NEW_PROCESS(compile, AllOf(HasSubstr("saxpy(float*"), HasSubstr("cuda_fp16.h was sought"),
                                        HasSubstr(" in mine"), HasSubstr("pip install nvidia-cuda-runtime")));
+}
+
+TEST_F(RealInstallation, NoticesAnEditToAHeaderThatIsInstalledAmongItsOwn) {
+  const auto compile = [&] {
+    use_folder_as_toolkit();
+    const std::string real = std::getenv(kLibrary);
+    write("include/cuda_runtime_api.h",
+          text("#define CUDART_VERSION  ", std::stoi(real.substr(real.rfind(".so.") + 4)), "000\n"));
+    write("include/mine/all.h", "#include \"type.h\"");
+    std::string signatures;
+    for (const char* type : {"short", "float"}) {
+      write("include/mine/type.h", text("using T = ", type, ";"));
+      signatures += text(Compiler()
+                             .compile({.source = "#include <mine/all.h>\n__global__ void k(T) {}"}, "sm_80")
+                             ->kernels[0]);
+    }
+    return signatures;
+  };
+  EXPECT_IN_NEW_PROCESS(compile, testing::Eq("k(short)k(float)"));
 }
 
 TEST_F(RealInstallation, IsNotOpenedForADiskHit) {
