@@ -156,6 +156,6 @@ def test_a_release_on_another_thread_stays_out_of_a_capture(ctx, stream, kernels
 
 
 def test_a_graph_is_not_replayed_inside_its_own_block(stream):
-    with stream.capture() as graph, pytest.raises(gpucore.ArgumentError, match="still being captured"):
+    with stream.capture() as graph, pytest.raises(ArgumentError, match="still being captured"):
         stream.replay(graph)
     stream.replay(graph)

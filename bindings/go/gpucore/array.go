@@ -26,13 +26,19 @@ func (a *Array[T]) locate() (region, error) {
 	return a.region.validate("array")
 }
 
-func newView[T any](r region, layout *C.gpucore_array) *Array[T] {
+func newArray[T any](r region, layout *C.gpucore_array) *Array[T] {
 	layout.buffer, layout.host = C.gpucore_buffer{}, nil
 	r.layout, r.element, r.offset, r.length = layout, layout._type, int(layout.offset), 1
 	for _, length := range layout.shape[:layout.rank] {
 		r.length *= int(length)
 	}
-	return &Array[T]{region: r, isView: true}
+	return &Array[T]{region: r}
+}
+
+func newView[T any](r region, layout *C.gpucore_array) *Array[T] {
+	view := newArray[T](r, layout)
+	view.isView = true
+	return view
 }
 
 // derive makes a view by letting the core edit a copy of memory's layout.
@@ -92,7 +98,7 @@ func AllocateArray[T any](ctx context.Context, stream *Stream, shape []int, opti
 	if err != nil {
 		return nil, err
 	}
-	return &Array[T]{region: newView[T](region{buffer: memory}, &layout).region}, nil
+	return newArray[T](region{buffer: memory}, &layout), nil
 }
 
 // View gives memory a row-major shape with the same number of elements. One length may be -1, for what is
@@ -156,7 +162,7 @@ func fits(offset int, shape, strides []int, elementSize, size int) bool {
 	return after >= 0
 }
 
-// Close is [Slice.Close] for an array that was allocated. Closing a view does nothing.
+// Close is [Slice.Close] for an array that was allocated or imported. Closing a view does nothing.
 func (a *Array[T]) Close() error {
 	if a == nil || a.isView {
 		return nil

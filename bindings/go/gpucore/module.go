@@ -115,5 +115,5 @@ func (m *Module) variable(name string) (*Slice[byte], error) {
 		return nil, err
 	}
 	element := C.gpucore_type{kind: C.GPUCORE_KIND_UINT, size: 1}
-	return &Slice[byte]{region{buffer: memory, element: element, length: int(info.size)}}, nil
+	return &Slice[byte]{region: region{buffer: memory, element: element, length: int(info.size)}}, nil
 }
