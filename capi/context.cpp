@@ -21,7 +21,7 @@ gpucore_error* gpucore_context_get_info(gpucore_context context, gpucore_context
 }
 
 gpucore_error* gpucore_context_get_free_memory(gpucore_context context, uint64_t* bytes) {
-  return guard([&] { required(bytes, "bytes") = find(context)->free_memory(); });
+  return guard([&] { required(bytes, "bytes") = find(context)->device().free_memory(); });
 }
 
 gpucore_error* gpucore_context_get_default_stream(gpucore_context context, gpucore_stream* stream) {

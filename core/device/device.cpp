@@ -90,6 +90,15 @@ void Device::fail_with_fault() const {
               static_cast<int32_t>(fault_code_));
 }
 
+uint64_t Device::free_memory() {
+  check_health();
+  const CurrentContext current(*this);
+  size_t free = 0;
+  size_t total = 0;
+  check(driver().cuMemGetInfo(&free, &total), "reading the free memory");
+  return free;
+}
+
 void Device::clean_up(FunctionRef<void(const cu::Driver&)> calls) const noexcept {
   if (process_is_exiting() || driver_lost_to_fork()) return;
   const OutsideCaptures exempt(driver());

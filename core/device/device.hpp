@@ -43,6 +43,7 @@ class Device : public std::enable_shared_from_this<Device> {
   cu::Context native() const noexcept { return native_; }
   const DeviceLimits& limits() const noexcept { return limits_; }
   const CodeTarget& target() const noexcept { return target_; }
+  uint64_t free_memory();
 
   // Throws unless the driver call succeeded, and remembers a fault. `action` reads as "creating a stream".
   void check(cu::Result result, std::string_view action) {

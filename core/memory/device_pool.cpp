@@ -41,6 +41,8 @@ class PoolBuffer final : public Buffer {
 
 namespace {
 
+constexpr uint64_t kLargestBlindRequest = 64 * kMiB;
+
 struct DevicePools {
   std::recursive_mutex mutex;  // Held while peer access changes, so that no new pool misses it.
   std::vector<std::weak_ptr<DevicePool>> all;
@@ -141,7 +143,6 @@ Block DevicePool::take_from_driver(Stream& stream, uint64_t size, const Wait& wa
   reclaim_some_finished();
   // Blocks that are cached or retired count against the limit too, but can be had back.
   if (limit() != kUnlimited && !fits_within(taken_, size, limit() + limit() / 8)) trim(kUnlimited, wait);
-  // The driver would fill the device before it gave up, and starve other processes meanwhile.
   if (size > device().limits().memory) fail_for_lack_of(size);
   Block block{0, size};
   if (try_driver(stream, block)) return block;
@@ -151,7 +152,18 @@ Block DevicePool::take_from_driver(Stream& stream, uint64_t size, const Wait& wa
   fail_for_lack_of(size);
 }
 
+// Asked for too much, the driver fills the device before it gives up. That can take a minute, and starves
+// other processes meanwhile.
+bool DevicePool::may_fit(uint64_t size) {
+  if (size <= kLargestBlindRequest) return true;
+  const OutsideCaptures exempt(device().driver());
+  const uint64_t reserved = read_attribute(cu::PoolAttribute::reserved_mem_current);
+  const uint64_t idle = reserved - std::min<uint64_t>(taken_, reserved);
+  return size <= idle || size - idle <= device().free_memory();
+}
+
 bool DevicePool::try_driver(Stream& stream, Block& block) {
+  if (!may_fit(block.size)) return false;
   cu::Address address = 0;
   const auto allocate = [&](cu::Stream native) {
     const cu::Result result =
@@ -174,15 +186,12 @@ void DevicePool::fail_for_lack_of(uint64_t size) {
   uint64_t held = 0;
   for (const auto& pool : all_on(device()))
     held += pool->read_attribute(cu::PoolAttribute::reserved_mem_current);
-  const CurrentContext current(device());
-  size_t free = 0;
-  size_t total = 0;
-  device().check(device().driver().cuMemGetInfo(&free, &total), "reading the free memory");
-  throw Error(ErrorKind::out_of_memory,
-              text(device().id(), " is out of memory: asked for ", ByteCount{size}, ", gpucore's pools hold ",
-                   ByteCount{held}, ", and ", ByteCount{free}, " of ", ByteCount{total},
-                   " are free. Release buffers, or work in smaller pieces"),
-              static_cast<int32_t>(cu::Result::out_of_memory));
+  throw Error(
+      ErrorKind::out_of_memory,
+      text(device().id(), " is out of memory: asked for ", ByteCount{size}, ", gpucore's pools hold ",
+           ByteCount{held}, ", and ", ByteCount{device().free_memory()}, " of ",
+           ByteCount{device().limits().memory}, " are free. Release buffers, or work in smaller pieces"),
+      static_cast<int32_t>(cu::Result::out_of_memory));
 }
 
 bool DevicePool::free_in_order(Stream& stream, Block block) {

@@ -50,6 +50,7 @@ class DevicePool final : public Pool {
   void grant_access(DeviceId user);
 
   Block take_from_driver(Stream& stream, uint64_t size, const Wait& wait);
+  bool may_fit(uint64_t size);
   bool try_driver(Stream& stream, Block& block);
   bool free_in_order(Stream& stream, Block block);
   [[noreturn]] void fail_for_lack_of(uint64_t size);

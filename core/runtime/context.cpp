@@ -112,15 +112,6 @@ Context::Context(DeviceId id)
   CopyCrew::instance().size();  // A bad setting is better met here than at the first large copy.
 }
 
-uint64_t Context::free_memory() const {
-  device_->check_health();
-  const CurrentContext current(*device_);
-  size_t free = 0;
-  size_t total = 0;
-  device_->check(device_->driver().cuMemGetInfo(&free, &total), "reading the free memory");
-  return free;
-}
-
 void Context::check() const {
   idle_stream_->submit_uncaptured("checking the device's health", [&](cu::Stream native) {
     const cu::Result result = device_->driver().cuStreamQuery(native);

@@ -39,7 +39,6 @@ class Context {
     return modules_.load(device_, std::move(program));
   }
 
-  uint64_t free_memory() const;
   // Throws the first fault, also one that no call has met yet.
   void check() const;
   void synchronize(const Wait& wait) const;

@@ -265,6 +265,15 @@ TEST_F(PoolTest, ASizeThatCannotBeHadIsOutOfMemory) {
   EXPECT_EQ(download(stream, upload(stream, Words{1})), Words{1});
 }
 
+TEST_F(PoolTest, MoreThanIsFreeIsRefusedWithoutFillingTheDevice) {
+  const Buffer held = allocate(stream, 4 * kMiB);
+  const Pool pool = new_pool();
+  const gpucore_allocate_options options{sizeof options, 0, pool, patient()};
+  Buffer refused;
+  EXPECT_FAILS(gpucore_stream_allocate(stream, info.memory, &options, refused.out()), OUT_OF_MEMORY, "free");
+  EXPECT_EQ(stats_of(pool).peak_reserved, 0U);
+}
+
 TEST_F(PoolTest, BadOptionsAreRefused) {
   const Pool pinned = pinned_pool();
   const gpucore_allocate_options from_pinned{sizeof from_pinned, 0, pinned};

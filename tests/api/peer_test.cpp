@@ -26,15 +26,15 @@ TEST_F(PeerTest, EachDeviceHasItsOwnNameAndMemory) {
   int32_t count = 0;
   ASSERT_OK(gpucore_device_count(&count));
   EXPECT_EQ(count, 3);
-  EXPECT_EQ(Rig().info.device, apart.info.device);
-  EXPECT_EQ(Rig(1).info.device, linked.info.device);
+  EXPECT_STREQ(Rig().info.uuid, apart.info.uuid);
+  EXPECT_STREQ(Rig(1).info.uuid, linked.info.uuid);
   EXPECT_STRNE(first.info.uuid, linked.info.uuid);
 
   const Buffer buffer = allocate(apart.stream, 100);
   gpucore_pointer_info found{sizeof found};
   ASSERT_OK(gpucore_pointer_get_info(address_of(buffer) + 99, &found));
   EXPECT_EQ(found.kind, GPUCORE_POINTER_DEVICE);
-  EXPECT_EQ(found.device, apart.info.device);
+  EXPECT_EQ(found.device, 2);
 }
 
 TEST_F(PeerTest, CopiesWorkWithAndWithoutAPeerPath) {
