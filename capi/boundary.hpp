@@ -60,9 +60,10 @@ void read_resized(void* ours, size_t our_size, const void* theirs, uint32_t thei
 // field of a later version must be zero too, as it would be ignored.
 template <class Options>
 Options read_options(const Options* theirs, const char* name = "options") {
-  if (theirs != nullptr && theirs->struct_size == sizeof(Options)) return *theirs;
+  if (theirs == nullptr) return {};
+  if (theirs->struct_size == sizeof(Options)) return *theirs;
   Options ours{};
-  if (theirs != nullptr) read_resized(&ours, sizeof ours, theirs, theirs->struct_size, name);
+  read_resized(&ours, sizeof ours, theirs, theirs->struct_size, name);
   return ours;
 }
 

@@ -12,44 +12,45 @@ BlockCache::~BlockCache() {
   pool_->caches_.erase(this);
 }
 
-BlockCache::Lease BlockCache::take(uint64_t size, const Wait& wait) {
-  Lease lease;
-  if (const uint64_t limit = pool_->limit(); limit == kUnlimited) {
-    lease = take_cached(size);
-  } else {
-    // A limit needs the exact total, and so costs the shared counter.
-    uint64_t used = pool_->published_used_;
-    do {
-      if (!fits_within(used, size, limit)) {
-        fail(ErrorKind::out_of_memory, "asked for ", ByteCount{size}, " from a pool whose limit is ",
-             ByteCount{limit}, ", of which ", ByteCount{used},
-             " are in use; release buffers or raise the limit");
-      }
-    } while (!pool_->published_used_.compare_exchange_weak(used, used + size));
-    {
-      const std::lock_guard lock(lock_);
-      counts_.unpublished_used -= size;
-    }
-    ScopeExit withdraw([&] { publish(); });
-    lease = take_cached(size);
-    if (lease.block.address == 0) lease = take_new(size, wait);
+void BlockCache::take(Lease& lease, uint64_t size, const Wait& wait) {
+  if (const uint64_t limit = pool_->limit(); limit != kUnlimited) {
+    lease = take_within(limit, size, wait);
+  } else if (!take_cached(lease, size)) {
+    lease = take_new(size, wait);
   }
-  if (lease.block.address == 0) lease = take_new(size, wait);
-  if (stream_->device().driver().mark_live != nullptr) mark_live(lease, size);
-  return lease;
+  if (marks_blocks_) mark_live(lease, size);
 }
 
-BlockCache::Lease BlockCache::take_cached(uint64_t size) noexcept {
-  if (size > kLargestBlock || stream_->is_capturing()) return {};
+// A limit needs the exact total, and so costs the shared counter.
+BlockCache::Lease BlockCache::take_within(uint64_t limit, uint64_t size, const Wait& wait) {
+  uint64_t used = pool_->published_used_;
+  do {
+    if (!fits_within(used, size, limit)) {
+      fail(ErrorKind::out_of_memory, "asked for ", ByteCount{size}, " from a pool whose limit is ",
+           ByteCount{limit}, ", of which ", ByteCount{used},
+           " are in use; release buffers or raise the limit");
+    }
+  } while (!pool_->published_used_.compare_exchange_weak(used, used + size));
+  {
+    const std::lock_guard lock(lock_);
+    counts_.unpublished_used -= size;
+  }
+  const ScopeExit withdraw([&] { publish(); });
+  Lease lease;
+  return take_cached(lease, size) ? lease : take_new(size, wait);
+}
+
+inline bool BlockCache::take_cached(Lease& lease, uint64_t size) noexcept {
+  if (size > kLargestBlock || stream_->is_capturing()) return false;
   std::vector<Lease>& shelf = shelves_[size_class_of(size).index];
   const std::lock_guard lock(lock_);
-  if (shelf.empty()) return {};
-  const Lease lease = shelf.back();
+  if (shelf.empty()) return false;
+  lease = shelf.back();
   shelf.pop_back();
   counts_.cached -= lease.block.size;
   --block_count_;
   count_use(size);
-  return lease;
+  return true;
 }
 
 BlockCache::Lease BlockCache::take_new(uint64_t size, const Wait& wait) {
@@ -97,11 +98,11 @@ void BlockCache::publish() noexcept { end_use(0); }
 
 void BlockCache::give_back(Block block, uint64_t size) noexcept {
   bool reusable = block.size <= kLargestBlock && !pool_->exceeds_release_threshold();
-  if (const auto mark_freed = stream_->device().driver().mark_freed; reusable && mark_freed != nullptr) {
+  if (reusable && marks_blocks_) {
     reusable = false;
     attempt([&] {
       reusable = stream_->submit_uncaptured("freeing", [&](cu::Stream native) {
-        mark_freed(block.address, block.size, native);
+        stream_->device().driver().mark_freed(block.address, block.size, native);
         return cu::Result::success;
       });
     });

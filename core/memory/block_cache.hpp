@@ -30,13 +30,16 @@ class alignas(64) BlockCache final : public StreamAttachment {
   };
 
   BlockCache(std::shared_ptr<DevicePool> pool, Stream& stream) noexcept
-      : pool_(std::move(pool)), stream_(stream.shared_from_this()) {}
+      : pool_(std::move(pool)),
+        stream_(stream.shared_from_this()),
+        marks_blocks_(stream.device().driver().mark_live != nullptr) {}
   ~BlockCache() override;
 
   Stream& stream() const noexcept { return *stream_; }
 
-  // `size` is what the user asked for, and is not 0.
-  Lease take(uint64_t size, const Wait& wait);
+  // `size` is what the user asked for, and is not 0. The lease is filled in place, which is measurably
+  // quicker.
+  void take(Lease& lease, uint64_t size, const Wait& wait);
   // Other streams may use the block once the work queued so far is done.
   void make_ready_here(Lease& lease) noexcept;
   // For a block that no other stream used.
@@ -55,7 +58,8 @@ class alignas(64) BlockCache final : public StreamAttachment {
  private:
   using Shelves = std::array<std::vector<Lease>, size_class_of(kLargestBlock).index + 1>;
 
-  Lease take_cached(uint64_t size) noexcept;
+  Lease take_within(uint64_t limit, uint64_t size, const Wait& wait);
+  bool take_cached(Lease& lease, uint64_t size) noexcept;
   Lease take_new(uint64_t size, const Wait& wait);
   bool shelve(Block block, uint64_t size) noexcept;
   void release_to_driver(Block block) noexcept;
@@ -66,6 +70,7 @@ class alignas(64) BlockCache final : public StreamAttachment {
 
   std::shared_ptr<DevicePool> pool_;
   std::shared_ptr<Stream> stream_;
+  bool marks_blocks_;  // The CPU device wants to know which blocks are live.
 
   SpinLock lock_;
   bool open_ = true;

@@ -10,7 +10,7 @@ class PoolBuffer final : public Buffer {
  public:
   PoolBuffer(std::shared_ptr<BlockCache> cache, uint64_t size, const Wait& wait)
       : Buffer(cache->stream().device(), &cache->stream(), size, false), cache_(std::move(cache)) {
-    if (size != 0) lease_ = cache_->take(size, wait);
+    if (size != 0) cache_->take(lease_, size, wait);
     address_ = lease_.block.address;
   }
 

@@ -6,16 +6,18 @@
 #include <cstdlib>
 
 namespace gpucore {
+
+constinit std::atomic<bool> forked_after_driver_start{false};
+
 namespace {
 
 std::atomic<unsigned> forks_seen{0};
 std::atomic<bool> driver_started{false};
-std::atomic<bool> driver_lost{false};
 std::atomic<bool> exit_started{false};
 
 void after_fork_in_child() {
   ++forks_seen;
-  driver_lost = driver_started.load();
+  forked_after_driver_start = driver_started.load();
 }
 
 }  // namespace
@@ -30,8 +32,6 @@ void note_driver_started() {
   driver_started = true;
   [[maybe_unused]] static const int watching = std::atexit([] { exit_started = true; });
 }
-
-bool driver_lost_to_fork() noexcept { return driver_lost.load(std::memory_order_relaxed); }
 
 bool process_is_exiting() noexcept { return exit_started.load(std::memory_order_relaxed); }
 

@@ -1,6 +1,7 @@
 // What the process is going through: forks, exit, and its environment.
 #pragma once
 
+#include <atomic>
 #include <optional>
 #include <string>
 
@@ -13,8 +14,11 @@ unsigned fork_count();
 // Called just before a driver starts. From then on a forked child cannot use devices.
 void note_driver_started();
 
-// Whether this process was forked from one whose driver had started.
-bool driver_lost_to_fork() noexcept;
+// Whether this process was forked from one whose driver had started. Every call asks, so it is inline.
+extern std::atomic<bool> forked_after_driver_start;
+inline bool driver_lost_to_fork() noexcept {
+  return forked_after_driver_start.load(std::memory_order_relaxed);
+}
 
 // Whether exit() has begun since a driver started. The driver may then be gone, so teardown is skipped.
 bool process_is_exiting() noexcept;
