@@ -75,8 +75,9 @@ class Loan:
         array = self._take(value)
         if array is None:
             raise ArgumentError(
-                f"argument {position} is a {type(value).__name__}; a kernel takes device arrays, mapped host "
-                "memory, numbers, an Address or None, and structs as NumPy scalars, ctypes structures or bytes"
+                f"argument {position} is a {type(value).__name__}; a kernel takes device arrays, mapped "
+                "host memory, numbers, an Address or None, and structs as NumPy scalars, ctypes structures "
+                "or bytes"
             )
         return array
 
