@@ -75,7 +75,8 @@ run_prebuilt_go_tests() {
 
 with_cached_cgo() {
   has ccache || { "$@"; return; }
-  GOFLAGS="${GOFLAGS:-} -ldflags=-extld=$CXX" CXX="ccache $CXX" CCACHE_IGNOREOPTIONS='-frandom-seed=*' "$@"
+  local compiler=$CXX
+  GOFLAGS="${GOFLAGS:-} -ldflags=-extld=$compiler" CXX="ccache $compiler" CCACHE_IGNOREOPTIONS='-frandom-seed=*' "$@"
 }
 
 # publish FOLDER: a git repository of the working tree, as a user would find it at version 1.0.0.
@@ -184,7 +185,11 @@ stage_fuzz() {
 stage_compute_sanitizer() {
   on_gpu || skip "this needs a GPU"
   has compute-sanitizer || die "install compute-sanitizer, which comes with the CUDA Toolkit"
-  # Tests provoke the driver's errors on purpose, and kernel faults in child processes.
+  # It runs one kernel at a time and waits when a stream is released, which these tests would notice.
+  local unfit='*.AHeldStreamDoesNotHoldUpAnother:*.CudasOwnStreamsCan*:*.AThousandPassAValueAlong'
+  unfit+=':*.SynchronizeCoversEveryStream*:*.OrdersAnotherStreamEvenOnce*'
+  unfit+=':Fault.*:Process.*' # Their work is done in child processes, which it does not watch.
+  # Tests provoke the driver's errors on purpose.
   compute-sanitizer --error-exitcode 1 --report-api-errors no --target-processes application-only \
-    "$build/bin/test_api" --gtest_brief=1
+    "$build/bin/test_api" --gtest_brief=1 --gtest_filter="-$unfit"
 }
