@@ -60,7 +60,8 @@ void Capture::enlist(Stream& stream, FunctionRef<cu::Result()> start) {
   stream.capturing_ = true;
 }
 
-void Capture::add(const Work& work, cu::Stream native, Stream::Enqueue enqueue) {
+void Capture::add(const Stream& stream, const Work& work, Stream::Enqueue enqueue) {
+  const cu::Stream native = stream.native_;
   const std::lock_guard lock(mutex_);
   if (work.kernel == nullptr) {
     for (Resource* resource : work.uses) recording_->other_uses.try_emplace(resource, *resource);
@@ -70,6 +71,7 @@ void Capture::add(const Work& work, cu::Stream native, Stream::Enqueue enqueue) 
   Recording::Launch& launch = recording_->launches.emplace_back();
   ScopeExit undo([&] { recording_->launches.pop_back(); });
   launch.kernel = work.kernel;
+  launch.partition = stream.partition().get();
   for (Resource* resource : work.uses) launch.uses.emplace_back(*resource);
   device_.check(enqueue(native), work.action);
   undo.dismiss();

@@ -14,7 +14,8 @@ namespace gpucore {
 struct Recording {
   struct Launch {
     cu::GraphNode node = nullptr;
-    void* kernel = nullptr;  // As in Work.
+    void* kernel = nullptr;                // As in Work.
+    const Partition* partition = nullptr;  // Of its own stream. `other_uses` holds it.
     std::vector<GraphHold> uses;
   };
 
@@ -45,7 +46,7 @@ class Capture : public std::enable_shared_from_this<Capture> {
   std::unique_ptr<Recording> end();
 
   // These need the stream's mutex, and a current context.
-  void add(const Work& work, cu::Stream native, Stream::Enqueue enqueue);
+  void add(const Stream& stream, const Work& work, Stream::Enqueue enqueue);
   void join(Stream& stream, const Event& event);
   void enlist(Stream& stream, FunctionRef<cu::Result()> start);
   void join_back(Stream& member);

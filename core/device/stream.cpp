@@ -89,7 +89,7 @@ void Stream::submit(const Work& work, Enqueue enqueue) {
   }
 
   const std::lock_guard lock(mutex_);
-  if (capture_) return capture_->add(work, native_, enqueue);
+  if (capture_) return capture_->add(*this, work, enqueue);
   if (first_use) {
     for (const Fence& fence : prerequisites) wait_locked(*fence);
     for (Resource* resource : work.uses) resource->note_use(*this);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/device/partition.hpp"
 #include "core/support/error.hpp"
 
 namespace gpucore {
@@ -10,19 +11,23 @@ namespace {
 // The driver changes a launch that was captured on a partition only while that green context is current, and
 // rebuilding the graph instead would silently move it to all SMs. A green context may be current on only one
 // thread, and this is the only place that makes one so.
-cu::Result update_node(const Device& device, cu::GraphExec executable, cu::GraphNode node,
+cu::Result update_node(const Device& device, cu::GraphExec executable, const Recording::Launch& launch,
                        const cu::KernelNodeParameters& parameters) {
   const cu::Driver& driver = device.driver();
-  const auto update = [&] { return driver.cuGraphExecKernelNodeSetParams(executable, node, &parameters); };
-  if (parameters.context == nullptr || parameters.context == device.native()) return update();
+  const auto update = [&] {
+    return driver.cuGraphExecKernelNodeSetParams(executable, launch.node, &parameters);
+  };
+  if (launch.partition == nullptr) return update();
 
   static constinit std::mutex one_thread;
   const std::lock_guard lock(one_thread);
-  if (const cu::Result pushed = driver.cuCtxPushCurrent(parameters.context); pushed != cu::Result::success)
-    return pushed;
-  const cu::Result result = update();
-  cu::Context popped = nullptr;
-  driver.cuCtxPopCurrent(&popped);
+  // The node names its context too, but that cannot be made current before this conversion.
+  cu::Context green = nullptr;
+  cu::Result result = driver.cuCtxFromGreenCtx(&green, launch.partition->native());
+  if (result == cu::Result::success) result = driver.cuCtxPushCurrent(green);
+  if (result != cu::Result::success) return result;
+  result = update();
+  driver.cuCtxPopCurrent(&green);
   return result;
 }
 
@@ -89,7 +94,7 @@ void Graph::set_arguments(uint64_t launch, Arguments& arguments) {
                "changing a graph's arguments");
   parameters.arguments = arguments.pointers();
   parameters.extra = nullptr;
-  device.check(update_node(device, executable_, captured.node, parameters), "changing a graph's arguments");
+  device.check(update_node(device, executable_, captured, parameters), "changing a graph's arguments");
   captured.uses.swap(uses);
   uses_are_current_ = false;
 }

@@ -109,6 +109,12 @@ Result Call::cuGreenCtxCreate(cu::GreenContext* context, cu::ResourceDescription
   return Result::success;
 }
 
+// Streams and launches carry their partition here, so the device's context can stand for it.
+Result Call::cuCtxFromGreenCtx(cu::Context* context, cu::GreenContext green) {
+  required(context) = handle_of(machine_.partitions.at(green)->context->device);
+  return Result::success;
+}
+
 Result Call::cuGreenCtxDestroy(cu::GreenContext context) {
   machine_.partitions.take(context)->destroyed = true;
   return Result::success;
