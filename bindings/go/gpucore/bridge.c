@@ -1,5 +1,3 @@
-// go:build cgo
-
 #include "bridge.h"
 
 #include "_cgo_export.h"
