@@ -211,7 +211,7 @@ def searches() -> None:
 
 
 def against_kernel_tuner() -> None:
-    if gpucore.context().device.is_cpu or not all(map(importlib.util.find_spec, ["kernel_tuner", "cupy"])):
+    if gpucore.context().device.is_cpu or not all(map(importlib.util.find_spec, ["kernel_tuner", "cuda"])):
         return
     import kernel_tuner
 
@@ -233,7 +233,7 @@ def against_kernel_tuner() -> None:
         restrictions=[rule.replace("n %", f"{n} %") for rule in keywords["constraints"]],
         answer=[answer, None, None, None],
         atol=0.1,
-        lang=arguments.backend,
+        lang="nvcuda",  # NVRTC through NVIDIA's bindings, which starts sooner than its CuPy backend.
         compiler_options=["--std=c++17"],
         quiet=True,
     )
@@ -269,11 +269,8 @@ if __name__ == "__main__":
     parser.add_argument(
         "--out", type=Path, default=report.BUILD / "tuning", help="a folder for the chart and the results"
     )
-    parser.add_argument("--backend", choices=["cupy", "nvcuda"], default="cupy", help="Kernel Tuner's")
     arguments = parser.parse_args()
     OUT = Path(arguments.out)
     OUT.mkdir(parents=True, exist_ok=True)
-    os.environ.update(
-        CUDA_CACHE_DISABLE="1", CUPY_CACHE_DIR=f"{SCRATCH.name}/cupy"
-    )  # Both tuners start cold.
+    os.environ["CUDA_CACHE_DISABLE"] = "1"  # Both tuners start cold.
     report.run(*(parts[name] for name in arguments.parts or parts))
