@@ -1,5 +1,13 @@
 find_package(GTest REQUIRED)
 
+# Most of a test file's compile time would go into these headers. Only a program's flags suit other programs.
+file(CONFIGURE OUTPUT no_tests.cpp CONTENT "")
+add_executable(test_headers ${CMAKE_CURRENT_BINARY_DIR}/no_tests.cpp)
+target_compile_options(test_headers PRIVATE -O0)
+target_link_libraries(test_headers PRIVATE GTest::gtest_main Threads::Threads)
+target_precompile_headers(test_headers PRIVATE <gtest/gtest.h> <algorithm> <chrono> <cmath> <filesystem> <fstream>
+                                               <functional> <mutex> <random> <span> <thread>)
+
 # gpucore_add_test(<name> <folder> <libraries>...): one GoogleTest program from a folder's sources.
 function(gpucore_add_test name folder)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
@@ -10,6 +18,7 @@ function(gpucore_add_test name folder)
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR})
   target_compile_definitions(${name} PRIVATE GPUCORE_TESTS_DIR="${PROJECT_SOURCE_DIR}/tests")
   target_compile_options(${name} PRIVATE -O0) # Optimising test bodies only slows the build.
+  target_precompile_headers(${name} REUSE_FROM test_headers)
   target_link_libraries(${name} PRIVATE ${ARGN} GTest::gtest_main)
   add_test(NAME ${name} COMMAND ${name})
 endfunction()
