@@ -70,7 +70,7 @@ INSTANTIATE_TEST_SUITE_P(, EveryFunction, testing::ValuesIn(function_names()),
                          [](const auto& each) { return each.param; });
 
 TEST(CallSequences, RandomOnesNeitherCrashNorHangNorLeak) {
-  for (uint32_t seed = 0; seed < 60; ++seed) {
+  for (uint32_t seed = 0; seed < (kSanitized ? 15 : 60); ++seed) {
     const Words words = random_words(200, seed);
     EXPECT_NO_THROW(run_call_sequence(reinterpret_cast<const uint8_t*>(words.data()), words.size() * 4))
         << "seed " << seed;

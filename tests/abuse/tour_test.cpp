@@ -396,11 +396,14 @@ class FailingTour : public CpuTest, public testing::WithParamInterface<Leg> {
     // The first runs fill the caches and tables that last.
     for (int round = 0; round < 2; ++round) run(failure, 0);
     const int64_t allocations = live_allocations();
+    // Under a sanitizer, every allocation in turn would take minutes.
+    const uint64_t step =
+        failure == Failure::driver_call ? 1 : GetParam().allocation_step * (kSanitized ? 5 : 1);
     uint64_t number = 0;
     int problems = 0;
     for (bool reached = true; reached && problems < 5;) {
       try {
-        number += failure == Failure::driver_call ? 1 : GetParam().allocation_step;
+        number += step;
         reached = run(failure, number);
       } catch (const std::runtime_error& error) {
         ADD_FAILURE() << "with failure number " << number << ": " << error.what();

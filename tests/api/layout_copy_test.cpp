@@ -7,8 +7,14 @@
 namespace gpucore::test {
 namespace {
 
-using LayoutTest = DeviceTest;
-using LayoutCpuTest = CpuTest;
+// Tiles at an edge overlap, so two blocks may store the same bytes. ThreadSanitizer would call that a race.
+template <class Fixture>
+class WithOverlappingTiles : public Fixture {
+  const Setting threads_{"GPUCORE_CPU_THREADS", kSanitized ? "1" : ""};
+};
+
+using LayoutTest = WithOverlappingTiles<DeviceTest>;
+using LayoutCpuTest = WithOverlappingTiles<CpuTest>;
 
 const gpucore_type kWord = gpucore_type_of(GPUCORE_KIND_UINT, 4);
 
