@@ -49,7 +49,8 @@ std::shared_ptr<Device> Device::open(DeviceId id) {
 Device::Device(DeviceId id) : id_(id), limits_(read_limits(id)), target_(id.driver->target) {
   if (target_.architecture == 0) target_.architecture = id.architecture();
   spare_events_.reserve(kMostSpareEvents);
-  cu::check(driver(), driver().cuDevicePrimaryCtxRetain(&native_, id.ordinal), text("opening ", id));
+  const std::string action = text("opening ", id);  // First, as it may throw.
+  cu::check(driver(), driver().cuDevicePrimaryCtxRetain(&native_, id.ordinal), action);
 }
 
 Device::~Device() {

@@ -57,7 +57,8 @@ PinnedRegion::PinnedRegion(std::shared_ptr<Device> device, uint64_t size, uint32
   const bool better_mapped = size >= kHugePage || (flags & kPortable) != 0;
   if (better_mapped && (flags & kWriteCombined) == 0 && pin_own_mapping(flags)) return;
   void* data = nullptr;
-  device_->check(device_->driver().cuMemHostAlloc(&data, size, flags), text("pinning ", ByteCount{size}));
+  const std::string action = text("pinning ", ByteCount{size});  // First, as it may throw.
+  device_->check(device_->driver().cuMemHostAlloc(&data, size, flags), action);
   data_ = static_cast<std::byte*>(data);
 }
 
