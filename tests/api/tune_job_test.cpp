@@ -42,7 +42,7 @@ extern "C" __global__ void trap_unless_fresh(unsigned* values, unsigned addend, 
 extern "C" __global__ void mark_sm(unsigned* seen, unsigned addend, unsigned count) {
   unsigned sm;
   asm volatile("mov.u32 %0, %%smid;" : "=r"(sm));
-  seen[sm] = 0xFFFF;
+  atomicExch(&seen[sm], 0xFFFF);
   __nanosleep(addend);
 })";
 
