@@ -62,6 +62,8 @@ bool exits_quietly_in_children(int count) {
 }
 
 TEST(AwkwardFork, EveryChildGetsAPromptErrorAndTheParentsWorkStaysRight) {
+  if (kSanitized)
+    GTEST_SKIP() << "a sanitizer's allocator may stay locked in a child that is forked amid work";
   if (passed_to_child()) return;
   const Rig rig;
   const Buffer buffer = allocate(rig.stream, 4);
