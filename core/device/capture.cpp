@@ -111,8 +111,8 @@ std::unique_ptr<Recording> Capture::end() {
   } catch (...) {
     failure = std::current_exception();
   }
-  auto result = cu::Result::deinitialized;
-  device_.clean_up([&](const cu::Driver& driver) {
+  cu::Result result{};
+  device_.call_regardless([&](const cu::Driver& driver) {
     result = driver.cuStreamEndCapture(origin_->native_, &recording_->graph);
   });
   device_.end_capture();

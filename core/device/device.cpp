@@ -101,7 +101,10 @@ uint64_t Device::free_memory() {
 }
 
 void Device::clean_up(FunctionRef<void(const cu::Driver&)> calls) const noexcept {
-  if (process_is_exiting() || driver_lost_to_fork()) return;
+  if (!process_is_exiting() && !driver_lost_to_fork()) call_regardless(calls);
+}
+
+void Device::call_regardless(FunctionRef<void(const cu::Driver&)> calls) const noexcept {
   const OutsideCaptures exempt(driver());
   // Most calls that destroy something need no current context, so a failure here is no reason to leak.
   const bool pushed = driver().cuCtxPushCurrent(native_) == cu::Result::success;

@@ -59,6 +59,8 @@ class Device : public std::enable_shared_from_this<Device> {
 
   // Runs a destructor's driver calls with the context current. Skipped at exit and in a forked child.
   void clean_up(FunctionRef<void(const cu::Driver&)> calls) const noexcept;
+  // The same but never skipped, for calls on whose outcome the tracking of queued work depends.
+  void call_regardless(FunctionRef<void(const cu::Driver&)> calls) const noexcept;
 
   // Whether this device's kernels may use memory on `owner`.
   bool can_reach(const Device& owner) const noexcept { return &owner == this || owner.has_peer(id_); }

@@ -286,7 +286,7 @@ void Stream::close() noexcept {
   }
   Fence last;
   if (native_ != nullptr) {
-    device_->clean_up([&](const cu::Driver& driver) {
+    device_->call_regardless([&](const cu::Driver& driver) {
       const bool fenced = attempt([&] { last = fence_locked(position()); });
       bool captured = false;
       if (!fenced) attempt([&] { captured = is_captured_by_others(); });

@@ -117,6 +117,21 @@ TEST(AwkwardExit, InTheMiddleOfACapture) {
   std::exit(3);
 }
 
+TEST(AwkwardExit, ACaptureThatEndsMeanwhileDoesNotLoseTheDevice) {
+  if (exits_quietly_in_children(1)) return;
+  // Registered first, so it runs after the library's own handler. The CPU device still works by then.
+  static std::unique_ptr<Rig> rig;
+  std::atexit([] {
+    Graph graph;
+    const bool usable = gpucore_stream_end_capture(rig->stream, graph.out()) == nullptr &&
+                        gpucore_context_check(rig->context) == nullptr;
+    _exit(usable ? 3 : 1);
+  });
+  rig = std::make_unique<Rig>(GPUCORE_CPU_DEVICE);
+  ASSERT_OK(gpucore_stream_begin_capture(rig->stream));
+  std::exit(0);
+}
+
 TEST(AwkwardExit, WithHandlesThatAreReleasedAfterTheDriverHasGone) {
   if (exits_quietly_in_children(1)) return;
   // Exit handlers run in reverse, so this one follows those of the library and the driver.
