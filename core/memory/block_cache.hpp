@@ -37,8 +37,8 @@ class alignas(64) BlockCache final : public StreamAttachment {
 
   Stream& stream() const noexcept { return *stream_; }
 
-  // `size` is what the user asked for, and is not 0. The lease is filled in place, which is measurably
-  // quicker.
+  // `size` is what the user asked for, and is not 0. The lease is filled in place, which spares the hot path
+  // a copy.
   void take(Lease& lease, uint64_t size, const Wait& wait);
   // Other streams may use the block once the work queued so far is done.
   void make_ready_here(Lease& lease) noexcept;

@@ -143,6 +143,7 @@ Block DevicePool::take_from_driver(Stream& stream, uint64_t size, const Wait& wa
   reclaim_some_finished();
   // Blocks that are cached or retired count against the limit too, but can be had back.
   if (limit() != kUnlimited && !fits_within(taken_, size, limit() + limit() / 8)) trim(kUnlimited, wait);
+  // No trim could help, so none is waited for.
   if (size > device().limits().memory) fail_for_lack_of(size);
   Block block{0, size};
   if (try_driver(stream, block)) return block;
