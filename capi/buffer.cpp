@@ -51,16 +51,17 @@ gpucore_error* gpucore_buffer_share(gpucore_buffer buffer, uint64_t consumer) {
 gpucore_error* gpucore_stream_upload(gpucore_stream stream, gpucore_buffer destination, uint64_t offset,
                                      const void* source, uint64_t size, const gpucore_wait_options* wait) {
   return guard([&] {
-    const auto on = find(stream);
-    upload(on->stream, on->context->staging(), {*find(destination), offset, size}, source, wait_of(wait));
+    const Borrowed on(stream);
+    upload(on->stream, on->context->staging(), {*Borrowed(destination), offset, size}, source, wait_of(wait));
   });
 }
 
 gpucore_error* gpucore_stream_download(gpucore_stream stream, void* destination, gpucore_buffer source,
                                        uint64_t offset, uint64_t size, const gpucore_wait_options* wait) {
   return guard([&] {
-    const auto on = find(stream);
-    download(on->stream, on->context->staging(), destination, {*find(source), offset, size}, wait_of(wait));
+    const Borrowed on(stream);
+    download(on->stream, on->context->staging(), destination, {*Borrowed(source), offset, size},
+             wait_of(wait));
   });
 }
 

@@ -52,7 +52,7 @@ gpucore_error* gpucore_stream_query(gpucore_stream stream, int32_t* is_done) {
 }
 
 gpucore_error* gpucore_stream_synchronize(gpucore_stream stream, const gpucore_wait_options* wait) {
-  return guard([&] { find(stream)->stream.synchronize(wait_of(wait)); });
+  return guard([&] { Borrowed(stream)->stream.synchronize(wait_of(wait)); });
 }
 
 gpucore_error* gpucore_stream_add_callback(gpucore_stream stream, gpucore_stream_callback callback,

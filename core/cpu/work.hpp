@@ -57,6 +57,7 @@ struct Module {
 // A green context: the SMs that its streams' kernels report.
 struct Partition {
   std::shared_ptr<Context> context;
+  cu::GreenContext handle = nullptr;
   std::vector<uint32_t> sm_ids;
   bool destroyed = false;
 };

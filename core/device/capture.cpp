@@ -16,7 +16,7 @@ Capture::Capture(Stream& origin)
     : origin_(&origin),
       device_(origin.device()),
       recording_(std::make_unique<Recording>(origin.shared_device())) {
-  recording_->partition = origin.partition();
+  recording_->green = origin.green_context();
 }
 
 void Capture::begin(Stream& stream) {
@@ -71,7 +71,7 @@ void Capture::add(const Stream& stream, const Work& work, Stream::Enqueue enqueu
   Recording::Launch& launch = recording_->launches.emplace_back();
   ScopeExit undo([&] { recording_->launches.pop_back(); });
   launch.kernel = work.kernel;
-  launch.partition = stream.partition().get();
+  launch.green = stream.green_context();
   for (Resource* resource : work.uses) launch.uses.emplace_back(*resource);
   device_.check(enqueue(native), work.action);
   undo.dismiss();

@@ -14,8 +14,9 @@ namespace gpucore {
 struct Recording {
   struct Launch {
     cu::GraphNode node = nullptr;
-    void* kernel = nullptr;                // As in Work.
-    const Partition* partition = nullptr;  // Of its own stream. `other_uses` holds it.
+    void* kernel = nullptr;  // As in Work.
+    cu::GreenContext green =
+        nullptr;  // Of its own stream. If it is a partition of ours, `other_uses` holds it.
     std::vector<GraphHold> uses;
   };
 
@@ -25,7 +26,7 @@ struct Recording {
   ~Recording();
 
   std::shared_ptr<Device> device;
-  std::shared_ptr<Partition> partition;  // Of the stream on which it began.
+  cu::GreenContext green = nullptr;  // Of the stream on which it began.
   cu::Graph graph = nullptr;
   std::vector<Launch> launches;
   std::unordered_map<const Resource*, GraphHold> other_uses;

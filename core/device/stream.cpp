@@ -9,6 +9,24 @@
 #include "core/support/process.hpp"
 
 namespace gpucore {
+namespace {
+
+// The driver tells only the current context's device.
+DeviceId device_of(Device& asking, cu::Stream stream, cu::GreenContext green) {
+  const cu::Driver& driver = asking.driver();
+  DeviceId id{&driver};
+  const auto ask = [&] { return driver.cuCtxGetDevice(&id.ordinal); };
+  if (green != nullptr) {
+    asking.check(call_within(driver, green, ask), "adopting a stream");
+    return id;
+  }
+  cu::Context context = nullptr;
+  asking.check(driver.cuStreamGetCtx(stream, &context), "adopting a stream");
+  asking.check(call_within(driver, context, ask), "adopting a stream");
+  return id;
+}
+
+}  // namespace
 
 OwnedStream Stream::create(std::shared_ptr<Device> device, int priority,
                            std::shared_ptr<Partition> partition) {
@@ -25,8 +43,11 @@ OwnedStream Stream::create(std::shared_ptr<Device> device, int priority,
                     : driver.cuStreamCreateWithPriority(&stream->native_, cu::kStreamNonBlocking, priority),
                 "creating a stream");
   stream->owns_native_ = true;
-  stream->partition_ = std::move(partition);
-  if (stream->partition_) stream->partition_->note_use(*stream);
+  if (partition) {
+    stream->partition_ = partition;
+    stream->confinement_ = {partition->native(), partition->sm_count()};
+    partition->note_use(*stream);
+  }
   device->add_stream(stream.shared());
   return stream;
 }
@@ -34,23 +55,18 @@ OwnedStream Stream::create(std::shared_ptr<Device> device, int priority,
 OwnedStream Stream::adopt(std::shared_ptr<Device> device, cu::Stream native, std::shared_ptr<void> owner) {
   device->check_health();
   const CurrentContext current(*device);
+  Confinement confinement;
   if (reinterpret_cast<uintptr_t>(native) <= cu::kPerThreadStream) {
     // Any thread may call us, so a thread's own stream is stood in for by stream 0, which is ordered with it.
     native = reinterpret_cast<cu::Stream>(cu::kLegacyStream);
   } else {
-    cu::Context context = nullptr;
-    device->check(device->driver().cuStreamGetCtx(native, &context), "adopting a stream");
-    cu::Device ordinal = 0;
-    device->check(device->driver().cuCtxPushCurrent(context), "adopting a stream");
-    const cu::Result found = device->driver().cuCtxGetDevice(&ordinal);
-    device->driver().cuCtxPopCurrent(&context);
-    device->check(found, "adopting a stream");
-    if (ordinal != device->id().ordinal) {
-      refuse("the stream is on ", DeviceId{&device->driver(), ordinal}, ", not on ", device->id());
-    }
+    confinement = confinement_of(*device, native);
+    const DeviceId home = device_of(*device, native, confinement.green);
+    if (home != device->id()) refuse("the stream is on ", home, ", not on ", device->id());
   }
   OwnedStream stream(std::make_shared<Stream>(device));
   stream->native_ = native;
+  stream->confinement_ = confinement;
   stream->exposed_ = true;
   stream->foreign_owner_ = std::move(owner);
   device->add_stream(stream.shared());
@@ -58,10 +74,6 @@ OwnedStream Stream::adopt(std::shared_ptr<Device> device, cu::Stream native, std
 }
 
 Stream::~Stream() { device_->remove_stream(*this); }
-
-uint32_t Stream::sm_count() const noexcept {
-  return partition_ ? partition_->sm_count() : device_->limits().sm_count;
-}
 
 int Stream::priority() const {
   const CurrentContext current(*device_);

@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/device/green_context.hpp"
 #include "core/device/resource.hpp"
 
 namespace gpucore {
@@ -50,7 +51,11 @@ class Stream : public std::enable_shared_from_this<Stream> {
   Device& device() const noexcept { return *device_; }
   const std::shared_ptr<Device>& shared_device() const noexcept { return device_; }
   const std::shared_ptr<Partition>& partition() const noexcept { return partition_; }
-  uint32_t sm_count() const noexcept;
+  // An adopted stream can have a green context without a partition.
+  cu::GreenContext green_context() const noexcept { return confinement_.green; }
+  uint32_t sm_count() const noexcept {
+    return confinement_.green != nullptr ? confinement_.sm_count : device_->limits().sm_count;
+  }
   int priority() const;
   bool is_capturing() const noexcept { return capturing_.load(std::memory_order_relaxed); }
 
@@ -115,6 +120,7 @@ class Stream : public std::enable_shared_from_this<Stream> {
 
   std::shared_ptr<Device> device_;
   std::shared_ptr<Partition> partition_;
+  Confinement confinement_;
   std::shared_ptr<void> foreign_owner_;
   cu::Stream native_ = nullptr;
   bool owns_native_ = false;

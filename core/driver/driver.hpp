@@ -107,6 +107,8 @@
   X(cuGreenCtxCreate, 12040, GreenContext* context, ResourceDescription description, Device device,          \
     unsigned flags)                                                                                          \
   X(cuCtxFromGreenCtx, 12040, Context* context, GreenContext green)                                          \
+  X(cuGreenCtxGetDevResource, 12040, GreenContext green, DeviceResource* resource, ResourceType type)        \
+  X(cuStreamGetGreenCtx, 12040, Stream stream, GreenContext* green)                                          \
   X(cuGreenCtxDestroy, 12040, GreenContext context)                                                          \
   X(cuGreenCtxStreamCreate, 12050, Stream* stream, GreenContext context, unsigned flags, int priority)
 // clang-format on

@@ -2,36 +2,9 @@
 
 #include <algorithm>
 
-#include "core/device/partition.hpp"
 #include "core/support/error.hpp"
 
 namespace gpucore {
-namespace {
-
-// The driver changes a launch that was captured on a partition only while that green context is current, and
-// rebuilding the graph instead would silently move it to all SMs. A green context may be current on only one
-// thread, and this is the only place that makes one so.
-cu::Result update_node(const Device& device, cu::GraphExec executable, const Recording::Launch& launch,
-                       const cu::KernelNodeParameters& parameters) {
-  const cu::Driver& driver = device.driver();
-  const auto update = [&] {
-    return driver.cuGraphExecKernelNodeSetParams(executable, launch.node, &parameters);
-  };
-  if (launch.partition == nullptr) return update();
-
-  static constinit std::mutex one_thread;
-  const std::lock_guard lock(one_thread);
-  // The node names its context too, but that cannot be made current before this conversion.
-  cu::Context green = nullptr;
-  cu::Result result = driver.cuCtxFromGreenCtx(&green, launch.partition->native());
-  if (result == cu::Result::success) result = driver.cuCtxPushCurrent(green);
-  if (result != cu::Result::success) return result;
-  result = update();
-  driver.cuCtxPopCurrent(&green);
-  return result;
-}
-
-}  // namespace
 
 Graph::Graph(std::unique_ptr<Recording> recording) : recording_(std::move(recording)) {
   Device& device = *recording_->device;
@@ -60,7 +33,7 @@ void Graph::replay(Stream& stream) {
   const Device& device = *recording_->device;
   if (&stream.device() != &device)
     refuse("the graph is on ", device.id(), " and the stream on ", stream.device().id());
-  if (stream.partition() != recording_->partition) {
+  if (stream.green_context() != recording_->green) {
     refuse(
         "a graph keeps the SMs that it was captured on, and this stream is on another partition; capture it "
         "again there");
@@ -94,7 +67,12 @@ void Graph::set_arguments(uint64_t launch, Arguments& arguments) {
                "changing a graph's arguments");
   parameters.arguments = arguments.pointers();
   parameters.extra = nullptr;
-  device.check(update_node(device, executable_, captured, parameters), "changing a graph's arguments");
+  // The driver changes a launch that was captured on a partition only while that is current, and rebuilding
+  // the graph instead would silently move it to all SMs.
+  const auto update = [&] {
+    return device.driver().cuGraphExecKernelNodeSetParams(executable_, captured.node, &parameters);
+  };
+  device.check(call_within(device.driver(), captured.green, update), "changing a graph's arguments");
   captured.uses.swap(uses);
   uses_are_current_ = false;
 }

@@ -207,6 +207,31 @@ TEST_F(PartitionTest, AGraphStaysOnThePartitionThatItWasCapturedOn) {
   EXPECT_FAILS(gpucore_stream_replay(home, capture_on(stream)), ARGUMENT, "partition");
 }
 
+// gpucore learns of the green context from the driver, as it would of another library's.
+TEST_F(PartitionTest, AnAdoptedStreamKeepsItsGreenContext) {
+  const Partition partition = lease(sms(16));
+  const Stream theirs = new_stream(partition);
+  uint64_t native = 0;
+  ASSERT_OK(gpucore_stream_get_native(theirs, &native));
+  Stream adopted;
+  ASSERT_OK(gpucore_stream_adopt(context, native, nullptr, nullptr, adopted.out()));
+  gpucore_stream_info seen{sizeof seen};
+  ASSERT_OK(gpucore_stream_get_info(adopted, &seen));
+  EXPECT_EQ(seen.sm_count, sm_count_of(partition));
+
+  Graph graph;
+  ASSERT_OK(gpucore_stream_begin_capture(adopted));
+  note_sms(adopted);
+  ASSERT_OK(gpucore_stream_end_capture(adopted, graph.out()));
+  const Buffer elsewhere = allocate(adopted, size_of(noted));
+  const Args args{gpucore_arg_buffer(elsewhere), gpucore_arg_uint(is_cpu() ? 0 : 40'000)};
+  ASSERT_OK(gpucore_graph_set_args(graph, 0, args.data(), args.size()));
+  ASSERT_OK(gpucore_stream_replay(adopted, graph));
+  const Words ids = download(adopted, elsewhere);
+  EXPECT_EQ(SmSet(ids.begin(), ids.end()), sms_used_by(partition));
+  EXPECT_FAILS(gpucore_stream_replay(stream, graph), ARGUMENT, "partition");
+}
+
 TEST_F(PartitionTest, ACooperativeLaunchMustFitThePartition) {
   const Stream on = new_stream(lease(sms(8)));
   uint32_t per_sm = 0;

@@ -151,6 +151,44 @@ TEST_F(RuntimeTest, ItsMemoryAndStreamsMixWithOurs) {
   ASSERT_CUDA(cudaStreamDestroy(theirs));
 }
 
+TEST_F(RuntimeTest, AGraphOnAForeignGreenContextTakesNewArguments) {
+  CUdevResource whole{};
+  CUdevResource part{};
+  CUdevResourceDesc description = nullptr;
+  CUgreenCtx green = nullptr;
+  CUstream theirs = nullptr;
+  unsigned parts = 1;
+  ASSERT_CUDA(DRIVER_CALL(cuDeviceGetDevResource, 12040)(rig->info.index, &whole, CU_DEV_RESOURCE_TYPE_SM));
+  ASSERT_CUDA(DRIVER_CALL(cuDevSmResourceSplitByCount, 12040)(&part, &parts, &whole, nullptr, 0, 8));
+  ASSERT_CUDA(DRIVER_CALL(cuDevResourceGenerateDesc, 12040)(&description, &part, 1));
+  ASSERT_CUDA(DRIVER_CALL(cuGreenCtxCreate, 12040)(&green, description, rig->info.index,
+                                                   CU_GREEN_CTX_DEFAULT_STREAM));
+  ASSERT_CUDA(DRIVER_CALL(cuGreenCtxStreamCreate, 12050)(&theirs, green, CU_STREAM_NON_BLOCKING, 0));
+  {
+    Stream adopted;
+    ASSERT_OK(gpucore_stream_adopt(rig->context, reinterpret_cast<uintptr_t>(theirs), nullptr, nullptr,
+                                   adopted.out()));
+    gpucore_stream_info info{sizeof info};
+    ASSERT_OK(gpucore_stream_get_info(adopted, &info));
+    EXPECT_EQ(info.sm_count, part.sm.smCount);
+
+    const Buffer buffer = upload(adopted, Words{1});
+    Graph graph;
+    ASSERT_OK(gpucore_stream_begin_capture(adopted));
+    rig->affine(adopted, buffer, buffer, 2, 1);
+    ASSERT_OK(gpucore_stream_end_capture(adopted, graph.out()));
+    const Args args{gpucore_arg_buffer(buffer), gpucore_arg_buffer(buffer), gpucore_arg_uint(5),
+                    gpucore_arg_uint(2), gpucore_arg_uint(1)};
+    ASSERT_OK(gpucore_graph_set_args(graph, 0, args.data(), args.size()));
+    ASSERT_OK(gpucore_stream_replay(adopted, graph));
+    EXPECT_EQ(download(adopted, buffer), Words{7});
+  }
+  rig.reset();
+  ASSERT_OK(gpucore_shutdown(patient()));
+  ASSERT_CUDA(cudaStreamDestroy(theirs));
+  ASSERT_CUDA(DRIVER_CALL(cuGreenCtxDestroy, 12040)(green));
+}
+
 TEST_F(RuntimeTest, AForeignContextStaysCurrentThroughGoodAndFailingCalls) {
   const auto current = [] {
     CUcontext context = nullptr;

@@ -8,6 +8,7 @@
 #include "core/device/completion_queue.cpp"
 #include "core/device/device.cpp"
 #include "core/device/event.cpp"
+#include "core/device/green_context.cpp"
 #include "core/device/partition.cpp"
 #include "core/device/resource.cpp"
 #include "core/device/stream.cpp"

@@ -105,13 +105,28 @@ Result Call::cuGreenCtxCreate(cu::GreenContext* context, cu::ResourceDescription
   for (uint32_t sm = 0; sm < kSmCount; ++sm) {
     if (known[index].sms[sm]) partition->sm_ids.push_back(sm);
   }
-  handle = machine_.partitions.add(std::move(partition));
+  handle = partition->handle = machine_.partitions.add(partition);
   return Result::success;
 }
 
 // Streams and launches carry their partition here, so the device's context can stand for it.
 Result Call::cuCtxFromGreenCtx(cu::Context* context, cu::GreenContext green) {
   required(context) = handle_of(machine_.partitions.at(green)->context->device);
+  return Result::success;
+}
+
+// Only the count is told, so the result cannot be split.
+Result Call::cuGreenCtxGetDevResource(cu::GreenContext green, cu::DeviceResource* resource,
+                                      cu::ResourceType type) {
+  const size_t count = machine_.partitions.at(green)->sm_ids.size();
+  if (type != cu::ResourceType::sm) return Result::invalid_value;
+  required(resource) = {.type = type, .sm_count = static_cast<uint32_t>(count)};
+  return Result::success;
+}
+
+Result Call::cuStreamGetGreenCtx(cu::Stream stream, cu::GreenContext* green) {
+  const auto partition = stream_at(stream)->partition;
+  required(green) = partition ? partition->handle : nullptr;
   return Result::success;
 }
 
