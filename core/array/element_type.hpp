@@ -23,6 +23,10 @@ struct ElementType {
   uint16_t alignment = 0;  // Of a record; 0 for other kinds, and where it is unknown.
   uint32_t size = 0;       // In bytes.
 
+  bool is_integer() const {
+    return kind == ElementKind::signed_integer || kind == ElementKind::unsigned_integer;
+  }
+
   // Alignment is a property of an address, not of the bytes that are copied.
   bool operator==(const ElementType& other) const { return kind == other.kind && size == other.size; }
 };

@@ -97,7 +97,7 @@ void upload(Stream& stream, Staging& staging, BufferRange destination, const voi
   const HostSide host = examine_host_side(stream.device(), source, size);
   if (host.kind == HostSide::Kind::ordinary && size <= kLargestInlineUpload) {
     Resource* const uses[] = {&destination.buffer()};
-    return stream.submit({"uploading", uses}, [&](cu::Stream native) {
+    return stream.submit({.action = "uploading", .uses = uses, .only_copies = true}, [&](cu::Stream native) {
       stream.refuse_capture("a copy that waits for host memory");
       return stream.device().driver().cuMemcpyHtoDAsync(destination.address(), source, size, native);
     });
@@ -134,7 +134,7 @@ void upload_async(Stream& stream, BufferRange destination, const void* source) {
   const auto host = require_host_memory(reinterpret_cast<uint64_t>(source), destination.size(),
                                         stream.device(), "an asynchronous copy");
   Resource* const uses[] = {&destination.buffer(), host.get()};
-  stream.submit({"uploading", uses}, [&](cu::Stream native) {
+  stream.submit({.action = "uploading", .uses = uses, .only_copies = true}, [&](cu::Stream native) {
     return stream.device().driver().cuMemcpyHtoDAsync(destination.address(), source, destination.size(),
                                                       native);
   });
@@ -147,7 +147,7 @@ void download_async(Stream& stream, void* destination, BufferRange source) {
                                         stream.device(), "an asynchronous copy");
   host->check_writable();
   Resource* const uses[] = {&source.buffer(), host.get()};
-  stream.submit({"downloading", uses}, [&](cu::Stream native) {
+  stream.submit({.action = "downloading", .uses = uses, .only_copies = true}, [&](cu::Stream native) {
     return stream.device().driver().cuMemcpyDtoHAsync(destination, source.address(), source.size(), native);
   });
 }

@@ -91,22 +91,33 @@ void Stream::submit(const Work& work, Enqueue enqueue) {
   device_->check_health();
   const CurrentContext current(*device_);
 
-  // Readiness comes from other streams, so it is asked for before this one is locked.
-  std::vector<Fence> prerequisites;
-  bool first_use = false;
-  for (Resource* resource : work.uses) {
-    if (resource->is_used_on(*this)) continue;
-    first_use = true;
-    if (Fence fence = resource->readiness()) prerequisites.push_back(std::move(fence));
+  for (const Resource* resource : work.uses) {
+    if (!resource->is_used_on(*this)) return submit_first_use(work, enqueue);
   }
-
   const std::lock_guard lock(mutex_);
   if (capture_) return capture_->add(*this, work, enqueue);
-  if (first_use) {
-    for (const Fence& fence : prerequisites) wait_locked(*fence);
-    for (Resource* resource : work.uses) resource->note_use(*this);
+  enqueue_locked(work, enqueue);
+}
+
+[[gnu::noinline]] void Stream::submit_first_use(const Work& work, Enqueue enqueue) {
+  // Readiness comes from other streams, so it is asked for before this one is locked.
+  std::vector<Fence> prerequisites;
+  for (Resource* resource : work.uses) {
+    if (resource->is_used_on(*this)) continue;
+    if (Fence fence = resource->readiness()) prerequisites.push_back(std::move(fence));
   }
-  submitted_.store(submitted_.load(std::memory_order_relaxed) + 1, std::memory_order_release);
+  const std::lock_guard lock(mutex_);
+  if (capture_) return capture_->add(*this, work, enqueue);
+  for (const Fence& fence : prerequisites) wait_locked(*fence);
+  for (Resource* resource : work.uses) resource->note_use(*this);
+  enqueue_locked(work, enqueue);
+}
+
+inline void Stream::enqueue_locked(const Work& work, Enqueue enqueue) {
+  const uint64_t before = submitted_.load(std::memory_order_relaxed);
+  if (work.only_copies && (has_reached(before) || only_copies_until_ == before))
+    only_copies_until_ = before + 1;
+  submitted_.store(before + 1, std::memory_order_release);
   device_->check(enqueue(native_), work.action);
 }
 
@@ -234,7 +245,8 @@ bool Stream::finishes_shortly() {
   }
   device_->check(result, "waiting for queued work");
   // Returns at once. Only a real wait makes the driver print kernels' output and trim its pools.
-  device_->check(driver.cuStreamSynchronize(native_), "waiting for queued work");
+  if (only_copies_until_ != submitted_)
+    device_->check(driver.cuStreamSynchronize(native_), "waiting for queued work");
   completed_ = submitted_.load();
   return true;
 }

@@ -23,6 +23,7 @@ struct Work {
   Uses uses = {};
   // Set for a user's launch, whose arguments a graph may replace. Only the graph looks inside.
   void* kernel = nullptr;
+  bool only_copies = false;  // It prints nothing and frees nothing, which makes the wait for it cheaper.
 };
 
 // What a higher layer keeps for one stream, until that closes.
@@ -111,9 +112,11 @@ class Stream : public std::enable_shared_from_this<Stream> {
     Fence fence;
   };
 
+  void submit_first_use(const Work& work, Enqueue enqueue);
   bool finishes_shortly();
 
   // These need the mutex, and a current context.
+  void enqueue_locked(const Work& work, Enqueue enqueue);
   Fence fence_locked(uint64_t position);
   bool is_captured_by_others() const;
   void wait_locked(const Event& event);
@@ -129,6 +132,7 @@ class Stream : public std::enable_shared_from_this<Stream> {
   std::shared_ptr<Capture> capture_;
   bool closed_ = false;
   bool close_after_capture_ = false;
+  uint64_t only_copies_until_ = 0;       // Up to this position, all that has not been waited for only copies.
   std::array<Milestone, 8> milestones_;  // The latest fences, oldest first.
 
   std::atomic<uint64_t> submitted_{0};

@@ -9,19 +9,6 @@ namespace {
 
 using Form = Parameter::Form;
 
-size_t checked_count(const Kernel& kernel, uint64_t count) {
-  const size_t declared = kernel.signature().parameters.size();
-  if (count != declared) {
-    refuse(kernel.description(), " takes ", declared, declared == 1 ? " argument" : " arguments", ", but ",
-           count, count == 1 ? " was" : " were", " given");
-  }
-  return declared;
-}
-
-bool is_integer(ElementType type) {
-  return type.kind == ElementKind::signed_integer || type.kind == ElementKind::unsigned_integer;
-}
-
 // Whether one element of this type is the whole of a vector or a struct.
 bool is_whole_aggregate(const Parameter& parameter, ElementType given) {
   if (given.size != parameter.type.size * parameter.lanes) return false;
@@ -36,7 +23,7 @@ bool points_to(const Parameter& parameter, ElementType given) {
   if (given.kind == ElementKind::untyped || parameter.type.kind == ElementKind::untyped) return true;
   if (parameter.type.kind == ElementKind::record && given.size == parameter.type.size) return true;
   if (parameter.is_plain_char && given.size == 1)
-    return is_integer(given) || given.kind == ElementKind::record;
+    return given.is_integer() || given.kind == ElementKind::record;
   return is_whole_aggregate(parameter, given);
 }
 
@@ -47,36 +34,22 @@ std::string describe_value(ElementType type) {
 
 }  // namespace
 
-Arguments::Arguments(Kernel& kernel, uint64_t count)
-    : kernel_(kernel),
-      bytes_(kernel.argument_bytes()),
-      pointers_(checked_count(kernel, count)),
-      uses_(count + 1) {
-  uses_[use_count_++] = &kernel.module();
-}
-
-void Arguments::finish_argument() noexcept {
-  pointers_[added_] = place();
-  ++added_;
+void Arguments::refuse_count(const Kernel& kernel, uint64_t count) {
+  const size_t declared = kernel.signature().parameters.size();
+  refuse(kernel.description(), " takes ", declared, declared == 1 ? " argument" : " arguments", ", but ",
+         count, count == 1 ? " was" : " were", " given");
 }
 
 void Arguments::hold(std::shared_ptr<Resource> resource) {
-  uses_[use_count_++] = held_.emplace_back(std::move(resource)).get();
+  *next_use_++ = held_.emplace_back(std::move(resource)).get();
 }
 
 std::string Arguments::objection_to_next(const std::string& what_came, const std::string& why) const {
-  return text("argument ", added_ + 1, " of ", kernel_.description(), " must be ", next(), ", but got ",
-              what_came, why.empty() ? "" : ": ", why);
+  return text("argument ", next_ - kernel_.signature().parameters.data() + 1, " of ", kernel_.description(),
+              " must be ", next(), ", but got ", what_came, why.empty() ? "" : ": ", why);
 }
 
-void Arguments::add_number(const Number& number) {
-  const Parameter& parameter = next();
-  const bool is_scalar = parameter.form == Form::value && parameter.lanes == 1;
-  if (is_scalar && number.write(parameter.type, place()) == Number::Fit::fits) return finish_argument();
-  add_awkward_number(number);
-}
-
-void Arguments::add_awkward_number(const Number& number) {
+void Arguments::add_any_number(const Number& number) {
   const Parameter& parameter = next();
   if (parameter.form == Form::unknown) {
     refuse_next(text(number),
@@ -94,12 +67,12 @@ void Arguments::add_awkward_number(const Number& number) {
   const Number::Fit fit = parameter.lanes == 1 ? number.write(type, place()) : Number::Fit::wrong_kind;
   if (fit == Number::Fit::out_of_range) refuse_next(text(number), "it is out of range");
   if (fit == Number::Fit::wrong_kind) {
-    refuse_next(text(number), is_integer(type) && parameter.lanes == 1 ? "it is never rounded for you" : "");
+    refuse_next(text(number), type.is_integer() && parameter.lanes == 1 ? "it is never rounded for you" : "");
   }
   finish_argument();
 }
 
-void Arguments::add_value(ElementType type, const void* bytes) {
+void Arguments::add_any_value(ElementType type, const void* bytes) {
   check_element_type(type);
   const Parameter& parameter = next();
   if (parameter.form == Form::value) {
@@ -109,7 +82,7 @@ void Arguments::add_value(ElementType type, const void* bytes) {
     if (!as_it_is) {
       const auto number = Number::read(type, bytes);
       if (!number) refuse_next(describe_value(type), "the parameter takes ", parameter.size, " bytes");
-      return add_number(*number);
+      return add_any_number(*number);
     }
   } else if (parameter.form != Form::unknown) {
     refuse_next(describe_value(type), "pass device memory, or an explicit raw address");
@@ -130,8 +103,8 @@ void Arguments::add_address(uint64_t address) {
   finish_argument();
 }
 
-inline const char* Arguments::objection_to_memory(uint64_t address, ElementType type,
-                                                  bool read_only) const noexcept {
+const char* Arguments::objection_to_memory(uint64_t address, ElementType type,
+                                           bool read_only) const noexcept {
   const Parameter& parameter = next();
   if (parameter.form == Form::unknown)
     return parameter.size == sizeof address ? nullptr : "a pointer takes 8 bytes";
@@ -146,7 +119,7 @@ inline const char* Arguments::objection_to_memory(uint64_t address, ElementType 
   return nullptr;
 }
 
-void Arguments::add_buffer(Buffer& buffer, uint64_t offset, ElementType type, bool read_only) {
+void Arguments::add_any_buffer(Buffer& buffer, uint64_t offset, ElementType type, bool read_only) {
   const auto what_came = [&] {
     return text("a buffer of ", type, offset == 0 ? "" : text(" at offset ", offset));
   };
@@ -160,9 +133,7 @@ void Arguments::add_buffer(Buffer& buffer, uint64_t offset, ElementType type, bo
     refuse_next(text(what_came(), " on ", buffer.device().id()), "the kernel is on ", kernel_.device().id(),
                 "; copy it across, or enable peer access");
   }
-  uses_[use_count_++] = &buffer;
-  std::memcpy(place(), &address, sizeof address);
-  finish_argument();
+  finish_buffer(buffer, address);
 }
 
 void Arguments::add_array(const ArrayView& array) {

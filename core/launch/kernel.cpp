@@ -26,8 +26,7 @@ Kernel::Kernel(Module& module, cu::Function native, KernelSignature signature)
   }
 }
 
-void Kernel::check_block_threads(uint64_t threads) const {
-  if (threads >= 1 && threads <= max_block_threads_) return;
+void Kernel::refuse_block_threads(uint64_t threads) const {
   refuse("a block of ", threads, " threads cannot run ", signature_.name, ", which takes 1 to ",
          max_block_threads_, " (it uses ", registers_, " registers a thread)");
 }

@@ -38,7 +38,9 @@ class Kernel {
   const std::array<uint64_t, 3>& required_cluster() const noexcept { return required_cluster_; }
 
   // Each refuses what cannot fit, and tells the driver of what it allows only when asked.
-  void check_block_threads(uint64_t threads) const;
+  void check_block_threads(uint64_t threads) const {
+    if (threads == 0 || threads > max_block_threads_) refuse_block_threads(threads);
+  }
   void allow_shared_bytes(uint64_t dynamic_bytes) {
     if (dynamic_bytes > allowed_shared_bytes_.load(std::memory_order_acquire))
       opt_into_shared_bytes(dynamic_bytes);
@@ -49,6 +51,7 @@ class Kernel {
   uint32_t suggested_block_threads(uint64_t shared_bytes);
 
  private:
+  [[noreturn, gnu::cold]] void refuse_block_threads(uint64_t threads) const;
   void opt_into_shared_bytes(uint64_t dynamic_bytes);
 
   Module& module_;

@@ -1,7 +1,10 @@
 // Scalars on their way into a kernel's parameter. Pure.
 #pragma once
 
+#include <cmath>
 #include <cstdint>
+#include <cstring>
+#include <limits>
 #include <optional>
 #include <string>
 
@@ -33,7 +36,23 @@ struct Number {
   // Integers become any number, reals become reals and complexes, and those only complexes. Reals are rounded
   // to nearest, but a finite one never to infinity.
   Fit write(ElementType type, void* bytes) const noexcept;
+  // A short cut to `write` for what most launches pass. False says only that `write` must decide.
+  bool write_usual(ElementType type, void* bytes) const noexcept;
 };
+
+inline bool Number::write_usual(ElementType type, void* bytes) const noexcept {
+  const auto store = [&](auto value) {
+    std::memcpy(bytes, &value, sizeof value);
+    return true;
+  };
+  if (kind == Kind::real && type.kind == ElementKind::floating) {
+    if (type.size == 4)
+      return std::fabs(real) <= std::numeric_limits<float>::max() && store(static_cast<float>(real));
+    return type.size == 8 && store(real);
+  }
+  if (kind != Kind::integer || !type.is_integer() || bits > INT32_MAX) return false;
+  return type.size == 4 ? store(static_cast<uint32_t>(bits)) : type.size == 8 && store(bits);
+}
 
 // Writes "the integer 3" and the like.
 void append_text(std::string& out, const Number& number);

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <memory>
 
 namespace gpucore {
 
@@ -9,14 +8,19 @@ namespace gpucore {
 template <class T, size_t Usual>
 class InlineArray {
  public:
-  explicit InlineArray(size_t size) : large_(size > Usual ? new T[size] : nullptr) {}
+  explicit InlineArray(size_t size) : data_(size > Usual ? new T[size] : usual_) {}
+  InlineArray(const InlineArray&) = delete;
+  InlineArray& operator=(const InlineArray&) = delete;
+  ~InlineArray() {
+    if (data_ != usual_) delete[] data_;
+  }
 
-  T* data() noexcept { return large_ ? large_.get() : usual_; }
-  const T* data() const noexcept { return large_ ? large_.get() : usual_; }
+  T* data() noexcept { return data_; }
+  const T* data() const noexcept { return data_; }
   T& operator[](size_t index) noexcept { return data()[index]; }
 
  private:
-  std::unique_ptr<T[]> large_;
+  T* data_;
   T usual_[Usual];
 };
 

@@ -33,6 +33,9 @@ func packArgs(packed []C.gpucore_go_arg, args []any) (extra *payload, err error)
 		case uint32:
 			packNumber(to, C.GPUCORE_KIND_UINT, 4, uint64(arg))
 			continue
+		case uint64:
+			packNumber(to, C.GPUCORE_KIND_UINT, 8, arg)
+			continue
 		case float32:
 			packNumber(to, C.GPUCORE_KIND_FLOAT, 4, uint64(math.Float32bits(arg)))
 			continue

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <cmath>
+#include <vector>
 
 namespace gpucore {
 namespace {
@@ -36,6 +37,27 @@ TEST(Number, RoundsToNearestEvenButNeverToInfinity) {
   EXPECT_EQ(written(Number::from_signed(65519), kHalf), 0x7bffU);
   EXPECT_EQ(written(Number::from_signed(65520), kHalf), std::nullopt);
   EXPECT_EQ(written(Number::from_real(1e39), {ElementKind::floating, 0, 4}), std::nullopt);
+}
+
+TEST(Number, TheShortCutAgreesWithTheRules) {
+  std::vector<Number> numbers{Number::from_unsigned(UINT64_MAX), Number::from_signed(INT64_MIN)};
+  for (const int64_t value : {0L, 1L, -1L, 1L << 31, (1L << 31) - 1, 1L << 32})
+    numbers.push_back(Number::from_signed(value));
+  for (const double value : {0.1, -0.0, 1e-50, 0x1.fffffep127, 0x1.ffffffp127, -1e39, HUGE_VAL, std::nan("")})
+    numbers.push_back(Number::from_real(value));
+  int taken = 0;
+  for (const Number& number : numbers) {
+    for (uint16_t kind = 0; kind <= static_cast<uint16_t>(ElementKind::record); ++kind) {
+      for (const uint32_t size : {1U, 2U, 4U, 8U}) {
+        const ElementType type{static_cast<ElementKind>(kind), 0, size};
+        uint64_t bits = 0;
+        if (!number.write_usual(type, &bits)) continue;
+        EXPECT_EQ(written(number, type), bits) << "kind " << kind << ", size " << size;
+        ++taken;
+      }
+    }
+  }
+  EXPECT_GT(taken, 0);
 }
 
 TEST(Number, IntegersFitExactlyTheirRange) {
