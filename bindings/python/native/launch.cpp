@@ -23,9 +23,12 @@ bool pass_dense_arrays_as_buffers(std::span<gpucore_arg> arguments) {
     if (argument.kind != GPUCORE_ARG_ARRAY) continue;
     const auto& array = *static_cast<const gpucore_array*>(argument.data);
     if (array.buffer.id == 0 || dense_size(array) == 0) continue;
-    argument = gpucore_arg_typed_buffer(array.buffer, array.offset, array.type);
+    // Field by field, as copying a struct that was just built stalls the CPU. `data` stays, for the way back.
+    argument.kind = GPUCORE_ARG_BUFFER;
     argument.flags = array.flags;
-    argument.data = &array;  // For the way back.
+    argument.type = array.type;
+    argument.value = array.buffer.id;
+    argument.offset = array.offset;
     changed = true;
   }
   return changed;

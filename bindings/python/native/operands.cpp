@@ -14,6 +14,11 @@ constinit PackageName check_no_hidden_fields("gpucore._dtypes", "check_no_hidden
 constinit PackageName numpy_scalar("numpy", "generic");
 constinit PackageName numpy_number("numpy", "number");
 
+const ArrayObject& open_array(py::handle object) {
+  open_id(object);
+  return as_array(object);
+}
+
 gpucore_arg integer_argument(py::handle object, size_t position) {
   int overflow = 0;
   const int64_t value = PyLong_AsLongLongAndOverflow(object.ptr(), &overflow);
@@ -54,10 +59,7 @@ struct PackedArguments {
 }  // namespace
 
 Operand Operands::describe(py::handle object, const char* loan_method) {
-  if (is_array(object)) {
-    open_id(object);
-    return {&as_array(object).layout, as_array(object).dtype};
-  }
+  if (is_array(object)) return {&open_array(object).layout, as_array(object).dtype};
   if (is_host_array(object)) {
     gpucore_array& layout =
         std::exchange(has_host_layout_, true) ? more_host_layouts_.emplace_front() : first_host_layout_;
@@ -77,11 +79,11 @@ void Operands::convert_arguments(std::span<PyObject* const> objects, gpucore_arg
   for (size_t i = 0; i < objects.size(); ++i) arguments[i] = argument(objects[i], i + 1);
 }
 
-gpucore_arg Operands::argument(py::handle object, size_t position) {
+[[gnu::always_inline]] inline gpucore_arg Operands::argument(py::handle object, size_t position) {
   PyTypeObject* const type = Py_TYPE(object.ptr());
   if (type == &PyLong_Type) return integer_argument(object, position);
   if (type == &PyFloat_Type) return gpucore_arg_real(PyFloat_AS_DOUBLE(object.ptr()));
-  if (is_array(object)) return gpucore_arg_array(source(object).layout);
+  if (is_array(object)) return gpucore_arg_array(&open_array(object).layout);
   return uncommon_argument(object, position);
 }
 
