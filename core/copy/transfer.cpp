@@ -16,8 +16,9 @@ constexpr uint64_t kLargestInlineUpload = 64 * kKiB;
 // threads would wake too late.
 constexpr uint64_t kSmallestDriverDownload = 32 * kKiB;
 constexpr uint64_t kLargestDriverDownload = 2 * kMiB - 1;
-// A long copy goes round its slots often enough for them to stay in the cache, where the bus finds them too.
-constexpr uint64_t kSmallestCachedCopy = 128 * kMiB;
+// A long upload goes round its slots often enough for them to stay in the cache, where the bus finds them
+// too.
+constexpr uint64_t kSmallestCachedUpload = 128 * kMiB;
 constexpr uint64_t kMostOverlapScratch = 64 * kMiB;
 
 struct HostSide {
@@ -54,11 +55,6 @@ void check_source(const Stream& stream, BufferRange source) {
 void check_destination(const Stream& stream, BufferRange destination) {
   check_source(stream, destination);
   destination.buffer().check_writable();
-}
-
-void move_chunk(void* to, const void* from, uint64_t size, uint64_t whole_copy) {
-  if (whole_copy < kSmallestCachedCopy) return copy_past_cache(to, from, size);
-  std::memcpy(to, from, size);
 }
 
 void copy_disjoint(Stream& stream, BufferRange destination, BufferRange source) {
@@ -104,7 +100,9 @@ void upload(Stream& stream, Staging& staging, BufferRange destination, const voi
   }
   if (host.kind == HostSide::Kind::pinned && staging.upload_direct(stream, destination, source, wait)) return;
   const auto gather = [&](std::byte* slot, uint64_t offset, uint64_t count) {
-    move_chunk(slot, static_cast<const std::byte*>(source) + offset, count, size);
+    const std::byte* const chunk = static_cast<const std::byte*>(source) + offset;
+    if (size < kSmallestCachedUpload) return copy_past_cache(slot, chunk, count);
+    std::memcpy(slot, chunk, count);
   };
   staging.upload(stream, destination, plan_staging(size, CopyCrew::instance().size()), gather, wait);
 }
@@ -121,7 +119,7 @@ void download(Stream& stream, Staging& staging, void* destination, BufferRange s
       staging.download_direct(stream, destination, source, wait))
     return;
   const auto scatter = [&](const std::byte* slot, uint64_t offset, uint64_t count) {
-    move_chunk(static_cast<std::byte*>(destination) + offset, slot, count, size);
+    copy_past_cache(static_cast<std::byte*>(destination) + offset, slot, count);
   };
   const StagingPlan plan =
       plan_staging(size, CopyCrew::instance().size(), reinterpret_cast<uint64_t>(destination));
