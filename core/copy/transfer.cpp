@@ -119,7 +119,7 @@ void download(Stream& stream, Staging& staging, void* destination, BufferRange s
       staging.download_direct(stream, destination, source, wait))
     return;
   const auto scatter = [&](const std::byte* slot, uint64_t offset, uint64_t count) {
-    copy_past_cache(static_cast<std::byte*>(destination) + offset, slot, count);
+    copy_arrival_past_cache(static_cast<std::byte*>(destination) + offset, slot, count);
   };
   const StagingPlan plan =
       plan_staging(size, CopyCrew::instance().size(), reinterpret_cast<uint64_t>(destination));
