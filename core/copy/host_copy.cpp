@@ -9,22 +9,21 @@
 #endif
 
 namespace gpucore {
-namespace {
 
-template <size_t PagesAtOnce>
-void stream_pages(void* to, const void* from, size_t size) noexcept {
+void copy_past_cache(void* to, const void* from, size_t size) noexcept {
   auto* out = static_cast<char*>(to);
   const auto* in = static_cast<const char*>(from);
 #if defined(__x86_64__)
   constexpr size_t kLine = 64;
   constexpr size_t kPage = 4096;
-  constexpr size_t kStep = PagesAtOnce * kPage;
+  constexpr size_t kPagesAtOnce = 4;  // The prefetcher follows each page by itself, so several fetch more.
   const size_t head = std::min(size, (0 - reinterpret_cast<uintptr_t>(out)) % kLine);
   std::memcpy(out, in, head);
   out += head, in += head, size -= head;
-  for (; size >= kStep; out += kStep, in += kStep, size -= kStep) {
+  for (; size >= kPagesAtOnce * kPage;
+       out += kPagesAtOnce * kPage, in += kPagesAtOnce * kPage, size -= kPagesAtOnce * kPage) {
     for (size_t line = 0; line < kPage; line += kLine) {
-      for (size_t at = line; at < kStep; at += kPage) {
+      for (size_t at = line; at < kPagesAtOnce * kPage; at += kPage) {
         const auto* source = reinterpret_cast<const __m128i*>(in + at);
         auto* target = reinterpret_cast<__m128i*>(out + at);
         const __m128i parts[] = {_mm_loadu_si128(source), _mm_loadu_si128(source + 1),
@@ -39,15 +38,6 @@ void stream_pages(void* to, const void* from, size_t size) noexcept {
   _mm_sfence();
 #endif
   std::memcpy(out, in, size);
-}
-
-}  // namespace
-
-// The prefetcher follows each page by itself, so several fetch more.
-void copy_past_cache(void* to, const void* from, size_t size) noexcept { stream_pages<4>(to, from, size); }
-
-void copy_arrival_past_cache(void* to, const void* from, size_t size) noexcept {
-  stream_pages<1>(to, from, size);
 }
 
 }  // namespace gpucore

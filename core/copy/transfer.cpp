@@ -16,9 +16,10 @@ constexpr uint64_t kLargestInlineUpload = 64 * kKiB;
 // threads would wake too late.
 constexpr uint64_t kSmallestDriverDownload = 32 * kKiB;
 constexpr uint64_t kLargestDriverDownload = 2 * kMiB - 1;
-// A long upload goes round its slots often enough for them to stay in the cache, where the bus finds them
-// too.
-constexpr uint64_t kSmallestCachedUpload = 128 * kMiB;
+// A long copy goes round its slots often enough for them to stay in the cache, where the bus finds them too.
+// Writing a long download past the cache wins in a tight loop on some hosts, but can lose a third in the
+// whole benchmark.
+constexpr uint64_t kSmallestCachedCopy = 128 * kMiB;
 constexpr uint64_t kMostOverlapScratch = 64 * kMiB;
 
 struct HostSide {
@@ -55,6 +56,11 @@ void check_source(const Stream& stream, BufferRange source) {
 void check_destination(const Stream& stream, BufferRange destination) {
   check_source(stream, destination);
   destination.buffer().check_writable();
+}
+
+void move_chunk(void* to, const void* from, uint64_t size, uint64_t whole_copy) {
+  if (whole_copy < kSmallestCachedCopy) return copy_past_cache(to, from, size);
+  std::memcpy(to, from, size);
 }
 
 void copy_disjoint(Stream& stream, BufferRange destination, BufferRange source) {
@@ -100,9 +106,7 @@ void upload(Stream& stream, Staging& staging, BufferRange destination, const voi
   }
   if (host.kind == HostSide::Kind::pinned && staging.upload_direct(stream, destination, source, wait)) return;
   const auto gather = [&](std::byte* slot, uint64_t offset, uint64_t count) {
-    const std::byte* const chunk = static_cast<const std::byte*>(source) + offset;
-    if (size < kSmallestCachedUpload) return copy_past_cache(slot, chunk, count);
-    std::memcpy(slot, chunk, count);
+    move_chunk(slot, static_cast<const std::byte*>(source) + offset, count, size);
   };
   staging.upload(stream, destination, plan_staging(size, CopyCrew::instance().size()), gather, wait);
 }
@@ -119,7 +123,7 @@ void download(Stream& stream, Staging& staging, void* destination, BufferRange s
       staging.download_direct(stream, destination, source, wait))
     return;
   const auto scatter = [&](const std::byte* slot, uint64_t offset, uint64_t count) {
-    copy_arrival_past_cache(static_cast<std::byte*>(destination) + offset, slot, count);
+    move_chunk(static_cast<std::byte*>(destination) + offset, slot, count, size);
   };
   const StagingPlan plan =
       plan_staging(size, CopyCrew::instance().size(), reinterpret_cast<uint64_t>(destination));
