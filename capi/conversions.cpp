@@ -16,12 +16,6 @@ LaunchConfig::Dimensions dimensions_of(const uint64_t (&size)[3]) {
   return {size[0], std::max<uint64_t>(size[1], 1), std::max<uint64_t>(size[2], 1)};
 }
 
-LaunchConfig config_from(const gpucore_launch_config& given) {
-  check_flags(given.flags, GPUCORE_LAUNCH_COOPERATIVE, "a launch");
-  return {dimensions_of(given.grid), dimensions_of(given.block), dimensions_of(given.cluster),
-          given.shared_bytes, given.flags != 0};
-}
-
 // Names the argument in an error that knows nothing of launches.
 template <class Convert>
 auto for_argument(const Arguments& arguments, const char* what_came, Convert convert) {
@@ -65,8 +59,10 @@ ArrayView view_of(const gpucore_array* array, const char* name) {
 }
 
 LaunchConfig config_of(const gpucore_launch_config* config) {
-  if (required(config, "config").struct_size == sizeof *config) return config_from(*config);
-  return config_from(read_options(config, "config"));
+  const gpucore_launch_config given = read_options(&required(config, "config"), "config");
+  check_flags(given.flags, GPUCORE_LAUNCH_COOPERATIVE, "a launch");
+  return {dimensions_of(given.grid), dimensions_of(given.block), dimensions_of(given.cluster),
+          given.shared_bytes, given.flags != 0};
 }
 
 BorrowedArguments::BorrowedArguments(Kernel& kernel, const gpucore_arg* args, uint64_t count)

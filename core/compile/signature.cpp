@@ -48,9 +48,8 @@ std::string element_name(const Parameter& parameter) {
   if (parameter.lanes == 1) return scalar_name(parameter);
   const ElementType type = parameter.type;
   const bool is_signed = type.kind == ElementKind::signed_integer;
-  const bool is_integer = is_signed || type.kind == ElementKind::unsigned_integer;
   const bool is_real = type.kind == ElementKind::floating || type.kind == ElementKind::bfloat;
-  if (parameter.lanes > 4 || type.size > 8 || !(is_integer || is_real)) {
+  if (parameter.lanes > 4 || type.size > 8 || !(type.is_integer() || is_real)) {
     return text(scalar_name(parameter), "[", parameter.lanes, "]");
   }
   if (is_real) return text(scalar_name(parameter), parameter.lanes);

@@ -15,8 +15,8 @@ struct Recording {
   struct Launch {
     cu::GraphNode node = nullptr;
     void* kernel = nullptr;  // As in Work.
-    cu::GreenContext green =
-        nullptr;  // Of its own stream. If it is a partition of ours, `other_uses` holds it.
+    // Of its own stream. If it is a partition of ours, `other_uses` holds it.
+    cu::GreenContext green = nullptr;
     std::vector<GraphHold> uses;
   };
 

@@ -1,5 +1,5 @@
-// SM partitions, which are CUDA's green contexts. Their streams run under the primary
-// context, and so share its modules, memory and events.
+// SM partitions, which are CUDA's green contexts. Their streams run under the primary context, and so share
+// its modules, memory and events.
 #pragma once
 
 #include <memory>

@@ -132,7 +132,7 @@ class Stream : public std::enable_shared_from_this<Stream> {
   std::shared_ptr<Capture> capture_;
   bool closed_ = false;
   bool close_after_capture_ = false;
-  uint64_t only_copies_until_ = 0;       // Up to this position, all that has not been waited for only copies.
+  uint64_t only_copies_until_ = 0;       // All work from the last wait up to this position is copies.
   std::array<Milestone, 8> milestones_;  // The latest fences, oldest first.
 
   std::atomic<uint64_t> submitted_{0};

@@ -84,7 +84,6 @@ Fit write_integer(const Number& number, ElementType type, void* bytes) {
   const uint32_t value_bits = type.kind == ElementKind::boolean ? 1 : type.size * 8 - (is_signed ? 1 : 0);
   if (value_bits < 64 && (number.negative ? ~number.bits : number.bits) >> value_bits != 0)
     return Fit::out_of_range;
-  if (type.size == 4) return store_bytes(static_cast<uint32_t>(number.bits), bytes);
   const uint64_t wide[2] = {number.bits, number.negative ? ~uint64_t{0} : 0};
   if (type.size > sizeof wide) return Fit::wrong_kind;
   std::memcpy(bytes, wide, type.size);
