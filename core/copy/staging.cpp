@@ -3,6 +3,7 @@
 #include <array>
 #include <optional>
 
+#include "core/copy/direct_download.hpp"
 #include "core/device/completion_queue.hpp"
 #include "core/memory/pinned_region.hpp"
 #include "core/support/copy_crew.hpp"
@@ -203,10 +204,9 @@ bool Staging::copy_direct(Stream& stream, BufferRange range, const Wait& wait, S
   bool copied = false;
   with_lane(true, wait, [&](Lane& lane) {
     const cu::Result result = enqueue(lane.stream());
-    if (result == cu::Result::invalid_value) return;
-    device_->check(result, "copying host memory");
+    copied = result != cu::Result::invalid_value;
+    if (copied) device_->check(result, "copying host memory");
     lane.await_all();
-    copied = true;
   });
   return copied;
 }
@@ -219,7 +219,7 @@ bool Staging::upload_direct(Stream& stream, BufferRange destination, const void*
 
 bool Staging::download_direct(Stream& stream, void* destination, BufferRange source, const Wait& wait) {
   return copy_direct(stream, source, wait, [&](cu::Stream native) {
-    return device_->driver().cuMemcpyDtoHAsync(destination, source.address(), source.size(), native);
+    return enqueue_download(device_->driver(), destination, source, native);
   });
 }
 

@@ -29,7 +29,7 @@ class Staging {
   void upload(Stream& stream, BufferRange destination, StagingPlan plan, Gather gather, const Wait& wait);
   void download(Stream& stream, BufferRange source, StagingPlan plan, Scatter scatter, const Wait& wait);
 
-  // Leave the whole copy to the driver, with no slot. Returns false, having copied nothing, if the driver
+  // Leave the whole copy to the driver, with no slot. Returns false, with the copy still to do, if the driver
   // finds only a part of it pinned.
   bool upload_direct(Stream& stream, BufferRange destination, const void* source, const Wait& wait);
   bool download_direct(Stream& stream, void* destination, BufferRange source, const Wait& wait);

@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "core/copy/direct_download.hpp"
 #include "core/copy/host_copy.hpp"
 #include "core/copy/scratch.hpp"
 #include "core/memory/host_memory.hpp"
@@ -150,7 +151,7 @@ void download_async(Stream& stream, void* destination, BufferRange source) {
   host->check_writable();
   Resource* const uses[] = {&source.buffer(), host.get()};
   stream.submit({.action = "downloading", .uses = uses, .only_copies = true}, [&](cu::Stream native) {
-    return stream.device().driver().cuMemcpyDtoHAsync(destination, source.address(), source.size(), native);
+    return enqueue_download(stream.device().driver(), destination, source, native);
   });
 }
 

@@ -60,6 +60,39 @@ TEST_F(TransferTest, ADownloadIntoPinnedMemoryIsCompleteOnReturn) {
   EXPECT_EQ(std::memcmp(host.data, expected.data(), 4 * kMiB), 0);
 }
 
+TEST_F(TransferTest, ALongDownloadMayStartAnywhereInACacheLineOfPinnedMemory) {
+  constexpr uint64_t kSize = 16 * kMiB;
+  const Words expected = random_words(kSize / 4 + 1, 4);
+  const Buffer buffer = upload(stream, expected);
+  const Pinned host = pin(kSize + 128);
+  const auto blocking = [&](char* to) {
+    must(gpucore_stream_download(stream, to, buffer, 4, kSize, patient()));
+  };
+  const auto queued = [&](char* to) { must(gpucore_stream_download_async(stream, to, buffer, 4, kSize)); };
+  const auto replayed = [&](char* to) {
+    must(gpucore_stream_begin_capture(stream));
+    queued(to);
+    Graph graph;
+    must(gpucore_stream_end_capture(stream, graph.out()));
+    must(gpucore_stream_replay(stream, graph));
+  };
+  const auto check = [&](const char* way, auto download_to) {
+    for (const uint64_t offset : {1, 16, 63, 64}) {
+      SCOPED_TRACE(testing::Message() << way << " at " << offset);
+      char* to = host.as<char>() + offset;
+      std::memset(host.data, 'h', kSize + 128);
+      download_to(to);
+      synchronize(stream);
+      EXPECT_EQ(std::memcmp(to, &expected[1], kSize), 0);
+      EXPECT_EQ(to[-1], 'h');
+      EXPECT_EQ(to[kSize], 'h');
+    }
+  };
+  check("blocking", blocking);
+  check("queued", queued);
+  check("replayed", replayed);
+}
+
 TEST_F(TransferTest, BlockingCopiesTakeTheirTurnOnTheStream) {
   for (const uint64_t size : {64UL, 8 * kMiB}) {
     const Words first = random_words(size / 4, 4);

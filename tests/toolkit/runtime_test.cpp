@@ -103,14 +103,15 @@ TEST_F(RuntimeTest, ItsPinnedMemoryIsCopiedWithoutStaging) {
 }
 
 TEST_F(RuntimeTest, ARangeThatItRegisteredInPartIsCopiedRight) {
-  const Words expected = random_words(3 * kMiB, 2);
+  const Words expected = random_words(5 * kMiB, 2);
   Words words = expected;
+  uint32_t* within_a_cache_line = &words[1];
   ASSERT_CUDA(cudaHostRegister(words.data(), kMiB, cudaHostRegisterDefault));
-  for (const uint64_t size : {kMiB + 4, 12 * kMiB}) {
+  for (const uint64_t size : {kMiB, 19 * kMiB}) {
     const Buffer buffer = allocate(rig->stream, size);
-    EXPECT_OK(gpucore_stream_upload(rig->stream, buffer, 0, words.data(), size, patient()));
-    std::memset(words.data(), 0, size);
-    EXPECT_OK(gpucore_stream_download(rig->stream, words.data(), buffer, 0, size, patient()));
+    EXPECT_OK(gpucore_stream_upload(rig->stream, buffer, 0, within_a_cache_line, size, patient()));
+    std::memset(within_a_cache_line, 0, size);
+    EXPECT_OK(gpucore_stream_download(rig->stream, within_a_cache_line, buffer, 0, size, patient()));
     EXPECT_TRUE(same_words(words, expected)) << size;
   }
   ASSERT_CUDA(cudaHostUnregister(words.data()));
