@@ -22,22 +22,13 @@ gpucore_error* set_args(gpucore_graph graph, uint64_t launch, const Args& args) 
 
 class GraphTest : public DeviceTest {
  protected:
-  template <class Work>
-  Graph capture(Work work) {
-    must(gpucore_stream_begin_capture(stream));
-    work();
-    Graph graph;
-    must(gpucore_stream_end_capture(stream, graph.out()));
-    return graph;
-  }
-
   void replay(gpucore_graph graph) { must(gpucore_stream_replay(stream, graph)); }
 
   const Buffer counter = upload(stream, Words{1});
 };
 
 TEST_F(GraphTest, WorkRunsAtEachReplayAndNotAtCapture) {
-  const Graph graph = capture([&] {
+  const Graph graph = capture(stream, [&] {
     EXPECT_TRUE(is_capturing(stream));
     affine(stream, counter, counter, 2, 0);
     affine(stream, allocate(stream, 0), allocate(stream, 0), 1, 0);
@@ -57,7 +48,7 @@ TEST_F(GraphTest, WorkRunsAtEachReplayAndNotAtCapture) {
 }
 
 TEST_F(GraphTest, AnEmptyOneReplaysAndADiscardedOneLeavesNothing) {
-  replay(capture([] {}));
+  replay(capture(stream, [] {}));
   ASSERT_OK(gpucore_stream_begin_capture(stream));
   affine(stream, counter, counter, 0, 0);
   ASSERT_OK(gpucore_stream_end_capture(stream, nullptr));
@@ -67,7 +58,7 @@ TEST_F(GraphTest, AnEmptyOneReplaysAndADiscardedOneLeavesNothing) {
 TEST_F(GraphTest, CapturesCopiesFillsAndAllocations) {
   const Pinned host = pin(16);
   auto* words = host.as<uint32_t>();
-  const Graph graph = capture([&] {
+  const Graph graph = capture(stream, [&] {
     const Buffer scratch = allocate(stream, 16, GPUCORE_MEMORY_ZEROED);
     const uint32_t five = 5;
     must(gpucore_stream_upload_async(stream, scratch, 0, words, 4));
@@ -89,7 +80,7 @@ TEST_F(GraphTest, CapturesCopiesFillsAndAllocations) {
 
 TEST_F(GraphTest, CapturesAnOverlappingCopyAndAWideFill) {
   const Buffer buffer = upload(stream, Words{1, 2, 3, 4, 5, 6, 7});
-  const Graph graph = capture([&] {
+  const Graph graph = capture(stream, [&] {
     const uint32_t pattern[] = {8, 9, 10};
     must(gpucore_stream_copy_buffer(stream, buffer, 4, buffer, 0, 12));
     must(gpucore_stream_fill_buffer(stream, buffer, 16, 12, pattern, 12));
@@ -104,7 +95,7 @@ TEST_F(GraphTest, OtherStreamsJoinByEvents) {
   const Stream loose = new_stream();
   const Buffer left = allocate(stream, 4);
   const Buffer right = allocate(stream, 4);
-  const Graph graph = capture([&] {
+  const Graph graph = capture(stream, [&] {
     affine(stream, counter, counter, 1, 1);
     must(gpucore_stream_wait_event(joined, record(stream)));
     must(gpucore_stream_wait_stream(loose, stream));
@@ -124,9 +115,9 @@ TEST_F(GraphTest, OtherStreamsJoinByEvents) {
 }
 
 TEST_F(GraphTest, WhatCannotBeCapturedIsRefusedAndSpoilsNothing) {
-  const Graph earlier = capture([] {});
+  const Graph earlier = capture(stream, [] {});
   Event inside;
-  const Graph graph = capture([&] {
+  const Graph graph = capture(stream, [&] {
     affine(stream, counter, counter, 2, 0);
     inside = record(stream);
     uint32_t word = 0;
@@ -187,7 +178,7 @@ TEST_F(GraphTest, WaitsForTheWholeContextNeitherSpoilACaptureNorHangOnIt) {
   allocate(stream, kMiB, 0, pool);
   Buffer shared = allocate(stream, 64, 0, pool);
   ASSERT_OK(gpucore_buffer_share(shared, GPUCORE_UNKNOWN_STREAM));
-  const Graph graph = capture([&] {
+  const Graph graph = capture(stream, [&] {
     affine(stream, counter, counter, 1, 1);
     shared.reset();
     EXPECT_OK(gpucore_context_synchronize(context, patient()));
@@ -208,7 +199,7 @@ TEST_F(GraphTest, KeepsAliveWhatItUsesUntilItsLastReplayHasRun) {
     const Kernel add = kernel_of(module, "add");
     const Buffer step = allocate(stream, 4, 0, pool);
     fill(stream, step, 10);
-    graph = capture([&] {
+    graph = capture(stream, [&] {
       must(launch(stream, add, grid_of(1, 1), {gpucore_arg_buffer(counter), gpucore_arg_buffer(step)}));
     });
   }
@@ -229,7 +220,7 @@ TEST_F(GraphTest, KeepsAliveWhatItUsesUntilItsLastReplayHasRun) {
 TEST_F(GraphTest, ARegistrationThatItUsesCannotBeReleased) {
   uint32_t word = 0;
   Registration registration = register_memory(&word, 4);
-  Graph graph = capture([&] { must(gpucore_stream_download_async(stream, &word, counter, 0, 4)); });
+  Graph graph = capture(stream, [&] { must(gpucore_stream_download_async(stream, &word, counter, 0, 4)); });
   EXPECT_FAILS(gpucore_registration_release(registration, patient()), ARGUMENT, "graph");
   replay(graph);
   graph.reset();
@@ -241,7 +232,7 @@ TEST_F(GraphTest, NewArgumentsApplyToLaterReplaysAndOldOnesLiveForQueuedOnes) {
   const Buffer first = allocate(stream, 4);
   const Buffer second = allocate(stream, 4);
   Buffer old_input = upload(stream, Words{5});
-  const Graph graph = capture([&] {
+  const Graph graph = capture(stream, [&] {
     fill(stream, counter, 2);
     affine(stream, counter, counter, 1, 0);
     affine(stream, first, old_input, 2, 0);
@@ -261,7 +252,7 @@ TEST_F(GraphTest, NewArgumentsApplyToLaterReplaysAndOldOnesLiveForQueuedOnes) {
 }
 
 TEST_F(GraphTest, NewArgumentsAreCheckedAndARefusalChangesNothing) {
-  const Graph graph = capture([&] { affine(stream, counter, counter, 1, 1); });
+  const Graph graph = capture(stream, [&] { affine(stream, counter, counter, 1, 1); });
   Args args = affine_args(counter, counter, 0, 0);
   EXPECT_FAILS(set_args(graph, 1, args), ARGUMENT, "1");
   args[3] = gpucore_arg_int(-1);

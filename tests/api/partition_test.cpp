@@ -185,13 +185,7 @@ TEST_F(PartitionTest, ItsStreamsTakeTheContextsObjectsAsTheyAre) {
 TEST_F(PartitionTest, AGraphStaysOnThePartitionThatItWasCapturedOn) {
   const std::vector<Partition> partitions = split({sms(16), sms(16)});
   const Stream home = new_stream(partitions[0]);
-  const auto capture_on = [&](gpucore_stream on) {
-    Graph graph;
-    must(gpucore_stream_begin_capture(on));
-    note_sms(on);
-    must(gpucore_stream_end_capture(on, graph.out()));
-    return graph;
-  };
+  const auto capture_on = [&](gpucore_stream on) { return capture(on, [&] { note_sms(on); }); };
   const Graph graph = capture_on(home);
   const Stream sibling = new_stream(partitions[0]);
   ASSERT_OK(gpucore_stream_replay(sibling, graph));
@@ -219,10 +213,7 @@ TEST_F(PartitionTest, AnAdoptedStreamKeepsItsGreenContext) {
   ASSERT_OK(gpucore_stream_get_info(adopted, &seen));
   EXPECT_EQ(seen.sm_count, sm_count_of(partition));
 
-  Graph graph;
-  ASSERT_OK(gpucore_stream_begin_capture(adopted));
-  note_sms(adopted);
-  ASSERT_OK(gpucore_stream_end_capture(adopted, graph.out()));
+  const Graph graph = capture(adopted, [&] { note_sms(adopted); });
   const Buffer elsewhere = allocate(adopted, size_of(noted));
   const Args args{gpucore_arg_buffer(elsewhere), gpucore_arg_uint(is_cpu() ? 0 : 40'000)};
   ASSERT_OK(gpucore_graph_set_args(graph, 0, args.data(), args.size()));

@@ -70,11 +70,7 @@ TEST_F(TransferTest, ALongDownloadMayStartAnywhereInACacheLineOfPinnedMemory) {
   };
   const auto queued = [&](char* to) { must(gpucore_stream_download_async(stream, to, buffer, 4, kSize)); };
   const auto replayed = [&](char* to) {
-    must(gpucore_stream_begin_capture(stream));
-    queued(to);
-    Graph graph;
-    must(gpucore_stream_end_capture(stream, graph.out()));
-    must(gpucore_stream_replay(stream, graph));
+    must(gpucore_stream_replay(stream, capture(stream, [&] { queued(to); })));
   };
   const auto check = [&](const char* way, auto download_to) {
     for (const uint64_t offset : {1, 16, 63, 64}) {

@@ -174,10 +174,7 @@ TEST_F(RuntimeTest, AGraphOnAForeignGreenContextTakesNewArguments) {
     EXPECT_EQ(info.sm_count, part.sm.smCount);
 
     const Buffer buffer = upload(adopted, Words{1});
-    Graph graph;
-    ASSERT_OK(gpucore_stream_begin_capture(adopted));
-    rig->affine(adopted, buffer, buffer, 2, 1);
-    ASSERT_OK(gpucore_stream_end_capture(adopted, graph.out()));
+    const Graph graph = capture(adopted, [&] { rig->affine(adopted, buffer, buffer, 2, 1); });
     const Args args{gpucore_arg_buffer(buffer), gpucore_arg_buffer(buffer), gpucore_arg_uint(5),
                     gpucore_arg_uint(2), gpucore_arg_uint(1)};
     ASSERT_OK(gpucore_graph_set_args(graph, 0, args.data(), args.size()));
