@@ -8,7 +8,7 @@ set(GPUCORE_CUDA_ARCHITECTURES "${default_architectures}" CACHE STRING
     "GPUs for the embedded fatbin, such as 80;90. The last also goes in as PTX. Empty or OFF: no fatbin")
 
 file(GLOB kernel_sources CONFIGURE_DEPENDS kernels/*.cu kernels/*.cuh kernels/*.hpp kernels/include/gpucore/*)
-set(embedders core/copy/strided/embedded.cpp core/compile/standard_headers.cpp)
+set(embedders core/copy/strided/embedded.cpp core/compile/source/standard_headers.cpp)
 
 # A compiler cache does not see what .incbin reads, so the files' hash goes on the command line.
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${kernel_sources})

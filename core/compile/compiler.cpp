@@ -4,10 +4,10 @@
 #include <mutex>
 #include <unordered_set>
 
-#include "core/compile/build.hpp"
-#include "core/compile/disk_cache.hpp"
-#include "core/compile/memory_cache.hpp"
-#include "core/compile/standard_headers.hpp"
+#include "core/compile/backend/build.hpp"
+#include "core/compile/cache/disk_cache.hpp"
+#include "core/compile/cache/memory_cache.hpp"
+#include "core/compile/source/standard_headers.hpp"
 #include "core/driver/nvrtc.hpp"
 #include "core/support/arithmetic.hpp"
 #include "core/support/error.hpp"

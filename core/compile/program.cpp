@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <cstring>
 
-#include "core/compile/image.hpp"
+#include "core/compile/image/image.hpp"
+#include "core/compile/image/saved_module.hpp"
 #include "core/compile/limits.hpp"
-#include "core/compile/saved_module.hpp"
-#include "core/compile/source_text.hpp"
-#include "core/compile/symbols.hpp"
+#include "core/compile/reflect/symbols.hpp"
+#include "core/compile/source/source_text.hpp"
 #include "core/support/error.hpp"
 #include "core/support/files.hpp"
 

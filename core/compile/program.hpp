@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/compile/signature.hpp"
+#include "core/compile/reflect/signature.hpp"
 
 namespace gpucore {
 

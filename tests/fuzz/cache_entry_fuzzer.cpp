@@ -2,7 +2,7 @@
 #include <cstdint>
 #include <cstdlib>
 
-#include "core/compile/cache_entry.hpp"
+#include "core/compile/cache/cache_entry.hpp"
 #include "core/support/error.hpp"
 
 namespace {

@@ -2,8 +2,8 @@
 #include <cstdint>
 #include <cstdlib>
 
+#include "core/compile/image/saved_module.hpp"
 #include "core/compile/program.hpp"
-#include "core/compile/saved_module.hpp"
 #include "core/support/error.hpp"
 
 namespace {

@@ -2,9 +2,9 @@
 #include <cstdint>
 #include <cstdlib>
 
-#include "core/compile/include_scanner.hpp"
-#include "core/compile/outline.hpp"
-#include "core/compile/source_text.hpp"
+#include "core/compile/reflect/outline.hpp"
+#include "core/compile/source/include_scanner.hpp"
+#include "core/compile/source/source_text.hpp"
 #include "core/support/error.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {

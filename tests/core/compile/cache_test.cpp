@@ -6,8 +6,8 @@
 #include <csignal>
 #include <filesystem>
 
-#include "core/compile/disk_cache.hpp"
-#include "core/compile/memory_cache.hpp"
+#include "core/compile/cache/disk_cache.hpp"
+#include "core/compile/cache/memory_cache.hpp"
 #include "tests/core/compile/fixture.hpp"
 
 namespace gpucore {

@@ -1,5 +1,5 @@
 #include "core/compile/binary_format.hpp"
-#include "core/compile/saved_module.hpp"
+#include "core/compile/image/saved_module.hpp"
 #include "tests/core/compile/fixture.hpp"
 
 namespace gpucore {

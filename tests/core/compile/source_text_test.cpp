@@ -1,7 +1,7 @@
-#include "core/compile/source_text.hpp"
+#include "core/compile/source/source_text.hpp"
 
-#include "core/compile/include_scanner.hpp"
-#include "core/compile/outline.hpp"
+#include "core/compile/reflect/outline.hpp"
+#include "core/compile/source/include_scanner.hpp"
 #include "tests/core/compile/fixture.hpp"
 
 namespace gpucore {

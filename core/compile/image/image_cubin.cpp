@@ -6,7 +6,7 @@
 #include <map>
 
 #include "core/compile/binary_format.hpp"
-#include "core/compile/image.hpp"
+#include "core/compile/image/image.hpp"
 #include "core/compile/limits.hpp"
 #include "core/support/error.hpp"
 

@@ -1,10 +1,10 @@
-#include "core/compile/source_tree.hpp"
+#include "core/compile/source/source_tree.hpp"
 
 #include <algorithm>
 
 #include "core/compile/limits.hpp"
-#include "core/compile/source_text.hpp"
-#include "core/compile/standard_headers.hpp"
+#include "core/compile/source/source_text.hpp"
+#include "core/compile/source/standard_headers.hpp"
 #include "core/support/error.hpp"
 #include "core/support/files.hpp"
 

@@ -1,10 +1,10 @@
-#include "core/compile/source_text.hpp"
+#include "core/compile/source/source_text.hpp"
 
 #include <algorithm>
 #include <cstring>
 #include <optional>
 
-#include "core/compile/lexer.hpp"
+#include "core/compile/source/lexer.hpp"
 #include "core/support/error.hpp"
 
 namespace gpucore {

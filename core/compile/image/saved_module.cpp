@@ -1,9 +1,9 @@
-#include "core/compile/saved_module.hpp"
+#include "core/compile/image/saved_module.hpp"
 
 #include <algorithm>
 #include <map>
 
-#include "core/compile/image.hpp"
+#include "core/compile/image/image.hpp"
 #include "core/compile/limits.hpp"
 
 namespace gpucore {

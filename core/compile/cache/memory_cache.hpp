@@ -7,7 +7,7 @@
 #include <string_view>
 #include <unordered_map>
 
-#include "core/compile/cache_entry.hpp"
+#include "core/compile/cache/cache_entry.hpp"
 
 namespace gpucore {
 

@@ -1,4 +1,4 @@
-#include "core/compile/lexer.hpp"
+#include "core/compile/source/lexer.hpp"
 
 #include <algorithm>
 

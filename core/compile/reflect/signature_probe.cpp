@@ -1,4 +1,4 @@
-#include "core/compile/signature_probe.hpp"
+#include "core/compile/reflect/signature_probe.hpp"
 
 #include <algorithm>
 #include <charconv>

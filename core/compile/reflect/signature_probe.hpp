@@ -10,8 +10,8 @@
 #include <string_view>
 #include <vector>
 
-#include "core/compile/outline.hpp"
-#include "core/compile/signature.hpp"
+#include "core/compile/reflect/outline.hpp"
+#include "core/compile/reflect/signature.hpp"
 
 namespace gpucore {
 

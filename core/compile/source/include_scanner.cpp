@@ -1,6 +1,6 @@
-#include "core/compile/include_scanner.hpp"
+#include "core/compile/source/include_scanner.hpp"
 
-#include "core/compile/lexer.hpp"
+#include "core/compile/source/lexer.hpp"
 
 namespace gpucore {
 namespace {

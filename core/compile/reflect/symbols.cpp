@@ -1,4 +1,4 @@
-#include "core/compile/symbols.hpp"
+#include "core/compile/reflect/symbols.hpp"
 
 #include <cxxabi.h>
 
@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "core/compile/lexer.hpp"
+#include "core/compile/source/lexer.hpp"
 #include "core/support/scope_exit.hpp"
 
 namespace gpucore {

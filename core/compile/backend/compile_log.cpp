@@ -1,11 +1,11 @@
-#include "core/compile/compile_log.hpp"
+#include "core/compile/backend/compile_log.hpp"
 
 #include <algorithm>
 #include <charconv>
 #include <initializer_list>
 
-#include "core/compile/signature_probe.hpp"
-#include "core/compile/standard_headers.hpp"
+#include "core/compile/reflect/signature_probe.hpp"
+#include "core/compile/source/standard_headers.hpp"
 #include "core/support/text.hpp"
 
 namespace gpucore {

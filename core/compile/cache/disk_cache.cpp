@@ -1,4 +1,4 @@
-#include "core/compile/disk_cache.hpp"
+#include "core/compile/cache/disk_cache.hpp"
 
 #include <fcntl.h>
 #include <sys/stat.h>

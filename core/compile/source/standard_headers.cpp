@@ -1,9 +1,9 @@
-#include "core/compile/standard_headers.hpp"
+#include "core/compile/source/standard_headers.hpp"
 
 #include <algorithm>
 #include <initializer_list>
 
-#include "core/compile/lexer.hpp"
+#include "core/compile/source/lexer.hpp"
 #include "core/support/process.hpp"
 #include "core/support/text.hpp"
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/compile/source_tree.hpp"
+#include "core/compile/source/source_tree.hpp"
 #include "core/driver/nvrtc.hpp"
 
 namespace gpucore {

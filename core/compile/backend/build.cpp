@@ -1,13 +1,13 @@
-#include "core/compile/build.hpp"
+#include "core/compile/backend/build.hpp"
 
 #include <algorithm>
 #include <set>
 
-#include "core/compile/compile_log.hpp"
-#include "core/compile/image.hpp"
-#include "core/compile/nvrtc_run.hpp"
-#include "core/compile/signature_probe.hpp"
-#include "core/compile/symbols.hpp"
+#include "core/compile/backend/compile_log.hpp"
+#include "core/compile/backend/nvrtc_run.hpp"
+#include "core/compile/image/image.hpp"
+#include "core/compile/reflect/signature_probe.hpp"
+#include "core/compile/reflect/symbols.hpp"
 #include "core/support/error.hpp"
 
 namespace gpucore {

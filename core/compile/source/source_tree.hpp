@@ -14,9 +14,9 @@
 #include <vector>
 
 #include "core/compile/binary_format.hpp"
-#include "core/compile/include_scanner.hpp"
 #include "core/compile/options.hpp"
 #include "core/compile/request.hpp"
+#include "core/compile/source/include_scanner.hpp"
 #include "core/driver/nvrtc_installation.hpp"
 
 namespace gpucore {

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/compile/source_tree.hpp"
+#include "core/compile/source/source_tree.hpp"
 
 namespace gpucore {
 

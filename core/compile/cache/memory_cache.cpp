@@ -1,4 +1,4 @@
-#include "core/compile/memory_cache.hpp"
+#include "core/compile/cache/memory_cache.hpp"
 
 namespace gpucore {
 

@@ -1,9 +1,9 @@
-#include "core/compile/image.hpp"
+#include "core/compile/image/image.hpp"
 
 #include <algorithm>
 
 #include "core/compile/binary_format.hpp"
-#include "core/compile/symbols.hpp"
+#include "core/compile/reflect/symbols.hpp"
 #include "core/support/error.hpp"
 
 namespace gpucore {

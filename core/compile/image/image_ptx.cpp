@@ -4,9 +4,9 @@
 #include <span>
 
 #include "core/compile/binary_format.hpp"
-#include "core/compile/image.hpp"
-#include "core/compile/lexer.hpp"
+#include "core/compile/image/image.hpp"
 #include "core/compile/limits.hpp"
+#include "core/compile/source/lexer.hpp"
 #include "core/support/error.hpp"
 
 namespace gpucore {

@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "core/compile/cache_entry.hpp"
+#include "core/compile/cache/cache_entry.hpp"
 
 namespace gpucore {
 

@@ -1,4 +1,4 @@
-#include "core/compile/nvrtc_run.hpp"
+#include "core/compile/backend/nvrtc_run.hpp"
 
 #include <algorithm>
 #include <cfenv>
@@ -6,7 +6,7 @@
 #include <exception>
 #include <mutex>
 
-#include "core/compile/standard_headers.hpp"
+#include "core/compile/source/standard_headers.hpp"
 #include "core/support/arithmetic.hpp"
 #include "core/support/process.hpp"
 #include "core/support/scope_exit.hpp"

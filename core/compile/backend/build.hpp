@@ -5,7 +5,7 @@
 
 #include "core/compile/options.hpp"
 #include "core/compile/program.hpp"
-#include "core/compile/source_tree.hpp"
+#include "core/compile/source/source_tree.hpp"
 
 namespace gpucore {
 

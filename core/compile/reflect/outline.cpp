@@ -1,9 +1,9 @@
-#include "core/compile/outline.hpp"
+#include "core/compile/reflect/outline.hpp"
 
 #include <algorithm>
 #include <initializer_list>
 
-#include "core/compile/lexer.hpp"
+#include "core/compile/source/lexer.hpp"
 
 namespace gpucore {
 namespace {

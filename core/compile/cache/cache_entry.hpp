@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "core/compile/program.hpp"
-#include "core/compile/source_tree.hpp"
+#include "core/compile/source/source_tree.hpp"
 
 namespace gpucore {
 

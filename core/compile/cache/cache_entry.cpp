@@ -1,6 +1,6 @@
-#include "core/compile/cache_entry.hpp"
+#include "core/compile/cache/cache_entry.hpp"
 
-#include "core/compile/saved_module.hpp"
+#include "core/compile/image/saved_module.hpp"
 
 namespace gpucore {
 

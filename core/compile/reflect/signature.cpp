@@ -1,4 +1,4 @@
-#include "core/compile/signature.hpp"
+#include "core/compile/reflect/signature.hpp"
 
 #include <algorithm>
 #include <bit>
