@@ -39,7 +39,7 @@ if(NOT nlohmann_json_FOUND)
 endif()
 
 # The layers of core/, lowest first. Each includes only those before it.
-set(GPUCORE_LAYERS support driver cpu device array memory compile launch copy graph runtime tune)
+set(GPUCORE_LAYERS support ptx driver cpu device array memory compile launch copy graph runtime tune)
 foreach(layer IN LISTS GPUCORE_LAYERS)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS core/${layer}/*.cpp)
   if(sources)

@@ -6,8 +6,8 @@
 #include <cstdint>
 #include <optional>
 
-#include "core/cpu/ptx/program.hpp"
 #include "core/driver/cuda_types.hpp"
+#include "core/ptx/program.hpp"
 
 namespace gpucore::cpu {
 

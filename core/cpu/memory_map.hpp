@@ -10,8 +10,8 @@
 #include <string>
 #include <unordered_set>
 
-#include "core/cpu/ptx/address_space.hpp"
 #include "core/cpu/region.hpp"
+#include "core/ptx/memory/address_space.hpp"
 
 namespace gpucore::cpu {
 

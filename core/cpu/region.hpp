@@ -8,8 +8,8 @@
 
 #include "core/cpu/context.hpp"
 #include "core/cpu/pool.hpp"
-#include "core/cpu/ptx/address_space.hpp"
 #include "core/cpu/storage.hpp"
+#include "core/ptx/memory/address_space.hpp"
 
 namespace gpucore::cpu {
 

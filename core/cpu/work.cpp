@@ -6,7 +6,7 @@
 #include <cstring>
 #include <numeric>
 
-#include "core/cpu/ptx/launch.hpp"
+#include "core/ptx/run/launch.hpp"
 
 namespace gpucore::cpu {
 namespace {

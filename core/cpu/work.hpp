@@ -9,7 +9,7 @@
 
 #include "core/cpu/context.hpp"
 #include "core/cpu/memory_map.hpp"
-#include "core/cpu/ptx/program.hpp"
+#include "core/ptx/program.hpp"
 
 namespace gpucore::cpu {
 

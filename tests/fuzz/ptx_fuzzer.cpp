@@ -5,7 +5,7 @@
 
 #include "core/support/error.hpp"
 #include "core/support/thread.hpp"
-#include "tests/core/cpu/ptx_machine.hpp"
+#include "tests/core/ptx/machine.hpp"
 
 namespace gpucore::ptx::test {
 namespace {

@@ -1,0 +1,204 @@
+// A module in the form that the interpreter runs: each statement decoded into calls of handlers.
+#pragma once
+
+#include <array>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "core/ptx/program.hpp"
+#include "core/ptx/syntax/types.hpp"
+
+namespace gpucore::ptx {
+
+constexpr unsigned kLanes = 32;
+using LaneMask = uint32_t;
+constexpr LaneMask kAllLanes = ~LaneMask{0};
+
+constexpr unsigned first_lane(LaneMask lanes) { return static_cast<unsigned>(std::countr_zero(lanes)); }
+constexpr LaneMask lane_bit(unsigned lane) { return LaneMask{1} << lane; }
+
+template <class Action>
+void for_each_lane(LaneMask lanes, Action&& action) {
+  for (; lanes != 0; lanes &= lanes - 1) action(first_lane(lanes));
+}
+
+// The unit of register storage: a narrow register takes one, and a wide register two.
+struct alignas(64) Row {
+  std::array<std::byte, kLanes * sizeof(uint32_t)> bytes;
+};
+
+// Where a value lives. An odd operand is one more than an offset into the constants. An even one is an offset
+// into the frame's registers or, until those have been allocated, twice a register's number.
+using Operand = uint32_t;
+constexpr Operand kZero = 1;  // Zero of any width, and false.
+constexpr bool is_register(Operand operand) { return operand % 2 == 0; }
+
+// Literals, each repeated for every lane, so that handlers need not tell them from registers.
+class ConstantPool {
+ public:
+  Operand find_or_add(Width width, uint64_t value);
+  // A wide constant whose value comes later.
+  Operand reserve() { return append(2); }
+  void fill(Operand operand, Width width, uint64_t value);
+  const std::byte* data() const { return reinterpret_cast<const std::byte*>(rows_.data()); }
+
+ private:
+  Operand append(size_t rows);
+
+  std::vector<Row> rows_ = std::vector<Row>(2);
+  std::map<std::pair<Width, uint64_t>, Operand> known_;
+};
+
+// The modifiers that handlers read while they run.
+struct Mode {
+  Rounding rounding = Rounding::nearest;
+  Space space = Space::generic;
+  uint8_t elements = 1;  // In the vector that is stored.
+  // If not 0, only this many of an access's first bytes need be within bounds. The rest are there because
+  // the access was widened: to a vector by the compiler, or to a word for an atomic of one or two bytes.
+  uint8_t needed_bytes = 0;
+  bool narrow = false;  // The value that lanes exchange is in a narrow register.
+  bool invert = false;  // A predicate result is negated.
+  bool bfloat = false;
+  bool flush = false;
+  bool saturate = false;
+  bool relu = false;
+  bool negate_product = false;  // In a multiply-add that contraction made.
+  bool negate_addend = false;
+};
+
+// What the warp's scheduler does with an instruction. With `none` it only calls the handler.
+enum class Control : uint8_t { none, branch, call, leave, exit, barrier, collective, sleep };
+
+// The part that an instruction may take in a fused multiply-add.
+enum class Fusion : uint8_t { none, multiply, add, subtract, negate, copy };
+
+class Warp;
+struct Instruction;
+using Handler = void (*)(Warp&, const Instruction&);
+
+struct Instruction {
+  Handler execute = nullptr;
+  // The handler that `execute` wraps, or the one that replaces it once a product is fused into it.
+  Handler inner = nullptr;
+  // A displacement, a branch's target, the number of a call site or the like.
+  uint64_t immediate = 0;
+  std::array<Operand, 6> operands{kZero, kZero, kZero, kZero, kZero, kZero};  // Outputs first.
+  // The lanes that take part are those set in `guard ^ guard_flip`.
+  Operand guard = kZero;
+  LaneMask guard_flip = kAllLanes;
+  // Of a warp's divergent paths the one of lowest rank runs first, which makes them meet again.
+  uint32_t rank = 0;
+  uint32_t line = 0;      // In the PTX.
+  uint32_t location = 0;  // In Code::locations; 0 if unknown.
+  uint8_t outputs = 0;
+  Control control = Control::none;
+  Fusion fusion = Fusion::none;
+  Mode mode;
+
+  bool is_guarded() const { return guard != kZero || guard_flip != kAllLanes; }
+};
+
+struct CallSite {
+  std::vector<Parameter> arguments;  // In the caller's local memory, like the results.
+  std::vector<Parameter> results;
+};
+
+enum class Builtin : uint8_t { none, print, assertion };
+
+struct Function {
+  std::string name;
+  bool is_kernel = false;
+  bool defined = false;
+  bool address_taken = false;
+  bool calls_by_pointer = false;
+  Builtin builtin = Builtin::none;
+  std::string refusal;  // Completes "it ...".
+  std::vector<Parameter> parameters;
+  std::vector<Parameter> results;
+  uint32_t local_bytes = 0;
+  uint32_t local_alignment = 16;
+  uint32_t register_rows = 0;
+  std::vector<Instruction> instructions;
+  std::vector<CallSite> calls;
+  std::vector<uint32_t> callees;
+  std::vector<uint32_t> shared_variables;
+
+  // What one call takes from a thread's stack.
+  uint64_t stack_bytes() const { return uint64_t{local_bytes} + uint64_t{register_rows} * 4 + 16; }
+};
+
+// Shared variables get addresses far apart, so that running off one never lands in another.
+struct SharedVariable {
+  std::string name;
+  uint32_t address = 0;
+  uint32_t size = 0;
+  uint32_t alignment = 1;
+};
+
+constexpr uint32_t kSharedGap = 1 << 16;
+constexpr uint32_t kReservedSharedAddress = kSharedGap;  // Scratch space for cooperative groups.
+constexpr uint32_t kReservedSharedBytes = 1024;
+constexpr uint32_t kDynamicSharedAddress = 4 * kSharedGap;
+constexpr uint32_t kStaticSharedAddress = 32 * kSharedGap;
+
+// Generic addresses of the other spaces, and of functions, lie where no host memory can. Each base is in the
+// middle of its window, so that a negative offset is still blamed on the right space.
+constexpr uint64_t window_base(Space space) {
+  return (uint64_t{0x7100} + static_cast<uint64_t>(space)) << 48 | uint64_t{1} << 47;
+}
+constexpr bool in_window(Space space, uint64_t address) { return address >> 48 == window_base(space) >> 48; }
+constexpr uint64_t kFunctionBase = uint64_t{0x7200} << 48;
+constexpr uint64_t kFunctionStep = 16;
+constexpr uint64_t function_address(uint64_t index) { return kFunctionBase + index * kFunctionStep; }
+
+// What a kernel needs, given all the functions that it can reach.
+struct KernelNeeds {
+  std::vector<uint32_t> shared_variables;
+  uint64_t stack_bytes = 0;
+};
+
+// Bytes of a variable's first value that hold part of another variable's address.
+struct Relocation {
+  uint64_t offset = 0;
+  uint32_t size = 0;
+  uint32_t shift = 0;
+  uint32_t variable = 0;
+  uint64_t addend = 0;
+};
+
+struct VariableImage {
+  std::vector<std::byte> bytes;  // Zeros follow.
+  std::vector<Relocation> relocations;
+  Operand address = kZero;
+};
+
+// A function's or a variable's name for messages: as C++ spells it, if it is mangled.
+std::string readable_name(const std::string& symbol);
+
+struct SourceLocation {
+  uint32_t file = 0;
+  uint32_t line = 0;
+  uint32_t inlined_at = 0;  // An earlier location, or 0.
+};
+
+struct Code {
+  std::vector<Function> functions;
+  std::vector<Kernel> kernels;
+  std::map<uint32_t, KernelNeeds> needs;  // By Kernel::function.
+  std::vector<Variable> variables;
+  std::vector<VariableImage> images;  // One for each variable.
+  std::vector<SharedVariable> shared_variables;
+  ConstantPool constants;
+  std::vector<SourceLocation> locations = std::vector<SourceLocation>(1);
+  std::map<uint32_t, std::string> files;
+
+  // "scan.cuh:40, inlined at main.cu:12", or "PTX line 7" without line information.
+  std::string describe_place(uint32_t location, uint32_t line) const;
+};
+
+}  // namespace gpucore::ptx

@@ -1,0 +1,242 @@
+// Atomic updates, fences, and the barriers that live in shared memory.
+#include <algorithm>
+
+#include "core/ptx/isa/float_arithmetic.hpp"
+#include "core/ptx/lower/decoder.hpp"
+#include "core/ptx/memory/memory_access.hpp"
+#include "core/ptx/run/block.hpp"
+
+namespace gpucore::ptx {
+namespace {
+
+// An update maps the old bits and two operands to the new bits.
+template <class Word>
+using Update = Word (*)(Word old, Word b, Word c, Mode mode);
+
+// Operands: the old value, the address, b and c. The update sees in the mode which space it is in.
+template <class Word, Update<Word> kUpdate>
+void update_atomically(Warp& warp, const Instruction& instruction) {
+  const Places places(warp, instruction, instruction.operands[1],
+                      {instruction.mode.space, sizeof(Word), true});
+  const Input<Word> b(warp, instruction, 2);
+  const Input<Word> c(warp, instruction, 3);
+  auto* const olds = warp.out<Lane<Word>>(instruction.operands[0]);
+  const auto shared_start = reinterpret_cast<uintptr_t>(warp.block.shared.data());
+  Mode mode = instruction.mode;
+  for_each_lane(warp.active, [&](unsigned lane) {
+    auto* const word = reinterpret_cast<Word*>(places[lane]);
+    Word old = __atomic_load_n(word, __ATOMIC_RELAXED);
+    // No other host thread sees a block's shared memory.
+    if (reinterpret_cast<uintptr_t>(word) - shared_start < warp.block.shared.size()) {
+      mode.space = Space::shared;
+      __atomic_store_n(word, kUpdate(old, b[lane], c[lane], mode), __ATOMIC_RELAXED);
+    } else {
+      mode.space = Space::global;
+      while (!__atomic_compare_exchange_n(word, &old, kUpdate(old, b[lane], c[lane], mode), true,
+                                          __ATOMIC_SEQ_CST, __ATOMIC_RELAXED)) {
+      }
+    }
+    olds[lane] = old;
+  });
+  warp.note_poll();
+}
+
+enum class Atomic : uint8_t {
+  add,
+  bit_and,
+  bit_or,
+  bit_xor,
+  exchange,
+  increment,
+  decrement,
+  least,
+  greatest,
+  swap_if
+};
+
+template <Atomic kKind, class T, class Word = std::make_unsigned_t<T>>
+Word update_integer(Word old, Word b, Word c, Mode /*mode*/) {
+  switch (kKind) {
+    case Atomic::add:
+      return old + b;
+    case Atomic::bit_and:
+      return old & b;
+    case Atomic::bit_or:
+      return old | b;
+    case Atomic::bit_xor:
+      return old ^ b;
+    case Atomic::increment:
+      return old >= b ? 0 : old + 1;
+    case Atomic::decrement:
+      return old == 0 || old > b ? b : old - 1;
+    case Atomic::least:
+      return std::min(static_cast<T>(old), static_cast<T>(b));
+    case Atomic::greatest:
+      return std::max(static_cast<T>(old), static_cast<T>(b));
+    case Atomic::swap_if:
+      return old == b ? c : old;
+    default:
+      return b;
+  }
+}
+
+// The adder at global memory flushes subnormals; that for shared memory does not.
+uint32_t add_single(uint32_t old, uint32_t b, uint32_t /*c*/, Mode mode) {
+  const auto settle = [&](float value) {
+    return mode.space == Space::global ? flush_subnormal(value) : value;
+  };
+  return to_lane(settle(real_sum(settle(from_lane<float>(old)), settle(from_lane<float>(b)))));
+}
+
+// The adder at global memory also passes a signalling NaN on unchanged.
+uint64_t add_double(uint64_t old, uint64_t b, uint64_t /*c*/, Mode mode) {
+  for (const uint64_t input : {b, old}) {
+    if (mode.space == Space::global && std::isnan(from_lane<double>(input))) return input;
+  }
+  return to_lane(real_sum(from_lane<double>(old), from_lane<double>(b)));
+}
+
+uint16_t add_half(uint16_t old, uint16_t b, uint16_t /*c*/, Mode mode) { return half_sum(old, b, mode); }
+
+uint32_t add_half_pair(uint32_t old, uint32_t b, uint32_t /*c*/, Mode mode) {
+  return OnBothHalves<half_sum, uint32_t, uint32_t>::apply(old, b, mode);
+}
+
+template <Atomic kKind>
+Handler integer_update(Type type) {
+  return with_long_integer(type, []<class T>(T) -> Handler {
+    using Compared = std::conditional_t<kKind == Atomic::least || kKind == Atomic::greatest, T, Lane<T>>;
+    return update_atomically<Lane<T>, update_integer<kKind, Compared>>;
+  });
+}
+
+Handler choose_update(Decoder& d, Atomic kind, Type type) {
+  if (kind == Atomic::add && !is_integer(type)) {
+    if (type == Type::f32) return update_atomically<uint32_t, add_single>;
+    if (type == Type::f64) return update_atomically<uint64_t, add_double>;
+    d.require(is_half(type) && d.take("noftz"));
+    return is_half_pair(type) ? update_atomically<uint32_t, add_half_pair>
+                              : update_atomically<uint16_t, add_half>;
+  }
+  if (kind == Atomic::swap_if && type == Type::b16) {
+    return update_atomically<uint16_t, update_integer<Atomic::swap_if, uint16_t>>;
+  }
+  d.require(is_integer(type) && size_of(type) >= 4);
+  constexpr Handler (*kByKind[])(Type) = {
+      integer_update<Atomic::add>,       integer_update<Atomic::bit_and>,  integer_update<Atomic::bit_or>,
+      integer_update<Atomic::bit_xor>,   integer_update<Atomic::exchange>, integer_update<Atomic::increment>,
+      integer_update<Atomic::decrement>, integer_update<Atomic::least>,    integer_update<Atomic::greatest>,
+      integer_update<Atomic::swap_if>,
+  };
+  return kByKind[static_cast<size_t>(kind)](type);
+}
+
+// Returns the old value.
+Operand emit_update(Decoder& d, Handler update, Type type, const AddressOperand& address, Operand b,
+                    Operand c = kZero) {
+  const Operand old = d.temporary(width_of(type));
+  d.emit_access(update, address, std::array{old}, std::array{b, c}).mode.bfloat = is_bfloat(type);
+  return old;
+}
+
+void decode_atomic(Decoder& d) {
+  const Space space = d.take_space();
+  d.take_ordering();
+  const size_t policies = d.take_cache_hints();
+  const auto kind = static_cast<Atomic>(
+      d.require_one_of({"add", "and", "or", "xor", "exch", "inc", "dec", "min", "max", "cas"}));
+  const Type type = d.take_type();
+  const Handler update = choose_update(d, kind, type);
+  const size_t first = d.opcode() == "atom" ? 1 : 0;
+  d.expect_arguments(first + (kind == Atomic::swap_if ? 3 : 2) + policies);
+  const AddressOperand address = d.address(first, space);
+  const Operand b = d.input(first + 1, type);
+  const Operand old =
+      emit_update(d, update, type, address, b, kind == Atomic::swap_if ? d.input(first + 2, type) : kZero);
+  if (kind == Atomic::swap_if && size_of(type) == 4) d.latest().mode.needed_bytes = 1;
+  if (first == 1) d.assign(0, type, old);
+}
+
+// An update of one word orders memory as a fence would, in a way that ThreadSanitizer understands.
+void fence(Warp& warp, const Instruction& /*instruction*/) {
+  warp.grid.fences.fetch_add(1);
+  warp.note_poll();
+}
+
+void decode_fence(Decoder& d) {
+  const bool within_block = d.take("cta");
+  d.take_ordering();
+  d.ignore({"gl"});
+  d.expect_arguments(0);
+  if (!within_block) d.emit(fence, {}, {});
+}
+
+// An mbarrier holds its phase in the top bit, the arrivals that each phase expects in the rest of the upper
+// word, and those still to come in the lower one.
+constexpr uint64_t kPhaseBit = uint64_t{1} << 63;
+constexpr uint64_t kMostArrivals = (1 << 20) - 1;
+
+uint64_t initialise_mbarrier(uint64_t /*old*/, uint64_t count, uint64_t /*c*/, Mode /*mode*/) {
+  return (count & kMostArrivals) << 32 | (count & kMostArrivals);
+}
+
+uint64_t arrive_at_mbarrier(uint64_t old, uint64_t count, uint64_t drops, Mode /*mode*/) {
+  const uint64_t expected = ((old >> 32) - drops * count) & kMostArrivals;
+  const uint64_t pending = (old - count) & kMostArrivals;
+  return ((pending == 0 ? ~old : old) & kPhaseBit) | expected << 32 | (pending == 0 ? expected : pending);
+}
+
+uint64_t read_mbarrier(uint64_t old, uint64_t /*b*/, uint64_t /*c*/, Mode /*mode*/) { return old; }
+uint64_t state_of_parity(uint32_t parity) { return uint64_t{parity} << 63; }
+bool phase_has_passed(uint64_t now, uint64_t then) { return ((now ^ then) & kPhaseBit) != 0; }
+uint32_t pending_arrivals(uint64_t state) { return state & kMostArrivals; }
+
+template <Update<uint64_t> kUpdate>
+Operand update_mbarrier(Decoder& d, size_t address_at, Space space, Operand b, Operand c = kZero) {
+  return emit_update(d, update_atomically<uint64_t, kUpdate>, Type::b64, d.address(address_at, space), b, c);
+}
+
+void decode_mbarrier(Decoder& d) {
+  const Space space = d.take_space();
+  d.take_ordering();
+  const Type type = d.take_type({Type::b64});
+  if (d.take("inval")) return d.expect_arguments(1);
+  if (d.take("pending_count")) return d.lower(lanewise<pending_arrivals>(), 1, type, Type::u32);
+  if (d.take("init")) {
+    d.expect_arguments(2);
+    update_mbarrier<initialise_mbarrier>(d, 0, space, d.input(1, type));
+  } else if (d.take("test_wait")) {
+    const bool by_parity = d.take("parity");
+    d.expect_arguments(3);
+    const Operand then = by_parity ? d.apply<state_of_parity>(d.input(2, Type::u32)) : d.input(2, type);
+    d.assign(0, Type::pred,
+             d.apply<phase_has_passed>(update_mbarrier<read_mbarrier>(d, 1, space, kZero), then));
+  } else {
+    const Operand drops = d.constant(type, d.require_one_of({"arrive", "arrive_drop"}));
+    d.ignore({"noComplete"});
+    d.expect_arguments(2, 3);
+    const Operand count = d.argument_count() == 3 ? d.input(2, type) : d.constant(type, 1);
+    d.assign(0, type, update_mbarrier<arrive_at_mbarrier>(d, 1, space, count, drops));
+  }
+}
+
+constexpr Opcode kAtomicOpcodes[] = {
+    {"atom", decode_atomic}, {"red", decode_atomic},        {"membar", decode_fence},
+    {"fence", decode_fence}, {"mbarrier", decode_mbarrier},
+};
+
+}  // namespace
+
+std::span<const Opcode> atomic_opcodes() { return kAtomicOpcodes; }
+
+// Copies are done at once, so an arrival that first adds itself to those pending changes nothing.
+void decode_copy_arrival(Decoder& d) {
+  d.require(d.take("arrive"));
+  const bool counts = d.take("noinc");
+  const Space space = d.take_space();
+  const Type type = d.take_type({Type::b64});
+  d.expect_arguments(1);
+  if (counts) update_mbarrier<arrive_at_mbarrier>(d, 0, space, d.constant(type, 1));
+}
+
+}  // namespace gpucore::ptx

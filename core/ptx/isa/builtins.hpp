@@ -1,0 +1,11 @@
+// The functions behind printf and assert, which a GPU's driver supplies.
+#pragma once
+
+#include "core/ptx/run/warp.hpp"
+
+namespace gpucore::ptx {
+
+// Runs the function for each active lane in turn.
+void call_builtin(Warp& warp, const Instruction& instruction, const CallSite& site, Builtin builtin);
+
+}  // namespace gpucore::ptx

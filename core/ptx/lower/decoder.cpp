@@ -1,0 +1,329 @@
+#include "core/ptx/lower/decoder.hpp"
+
+#include <algorithm>
+
+namespace gpucore::ptx {
+namespace {
+
+template <class To, class From>
+To cast_integer(From value) {
+  return static_cast<To>(value);
+}
+
+template <class Word>
+Word add_words(Word left, Word right) {
+  return left + right;
+}
+
+template <class Word>
+Word select_word(Word if_true, Word if_false, bool condition) {
+  return condition ? if_true : if_false;
+}
+
+LaneMask same_lanes(LaneMask lanes, LaneMask /*unused*/) { return lanes; }
+LaneMask other_lanes(LaneMask lanes, LaneMask /*unused*/) { return ~lanes; }
+
+Operation copy_of(Width width) {
+  if (width == Width::predicate) return maskwise<same_lanes>();
+  return width == Width::wide ? lanewise<cast_integer<uint64_t, uint64_t>>()
+                              : lanewise<cast_integer<uint32_t, uint32_t>>();
+}
+
+void local_address(Warp& warp, const Instruction& instruction) {
+  broadcast<uint64_t>(warp, instruction.operands[0], warp.frame().local_base + instruction.immediate);
+}
+
+Decode find_in(std::span<const Opcode> family, std::string_view name) {
+  const auto found =
+      std::find_if(family.begin(), family.end(), [&](const Opcode& op) { return op.name == name; });
+  return found == family.end() ? nullptr : found->decode;
+}
+
+void decode_arithmetic(Decoder& decoder) {
+  const Type type = decoder.peek_type().value_or(Type::pred);
+  if (is_half(type)) return decode_half_arithmetic(decoder);
+  const Decode decode = find_in(is_real(type) ? float_opcodes() : integer_opcodes(), decoder.opcode());
+  if (decode == nullptr) decoder.unsupported();
+  decode(decoder);
+}
+
+}  // namespace
+
+Decode find_decoder(std::string_view opcode) {
+  for (const auto family : {integer_opcodes, float_opcodes}) {
+    if (find_in(family(), opcode) != nullptr) return decode_arithmetic;
+  }
+  for (const auto family : {memory_opcodes, bit_opcodes, comparison_opcodes, conversion_opcodes,
+                            control_opcodes, collective_opcodes, atomic_opcodes}) {
+    if (const Decode decode = find_in(family(), opcode)) return decode;
+  }
+  return nullptr;
+}
+
+Decoder::Decoder(Draft& function, const Statement& statement)
+    : draft(function), statement_(statement), modifiers_(statement.modifiers) {
+  if (!statement.guard) return;
+  guard_ = input(Term{.name = statement.guard->name}, Type::pred);
+  guard_flip_ = statement.guard->negated ? kAllLanes : 0;
+}
+
+bool Decoder::take(std::string_view modifier) {
+  const auto found = std::find(modifiers_.begin(), modifiers_.end(), modifier);
+  if (found == modifiers_.end()) return false;
+  modifiers_.erase(found);
+  return true;
+}
+
+std::optional<size_t> Decoder::take_one_of(std::initializer_list<std::string_view> choices) {
+  const auto* const found =
+      std::find_if(choices.begin(), choices.end(), [&](std::string_view choice) { return take(choice); });
+  if (found == choices.end()) return std::nullopt;
+  return found - choices.begin();
+}
+
+size_t Decoder::require_one_of(std::initializer_list<std::string_view> choices) {
+  const auto choice = take_one_of(choices);
+  if (!choice) unsupported();
+  return *choice;
+}
+
+void Decoder::ignore(std::initializer_list<std::string_view> hints) {
+  std::erase_if(modifiers_, [&](std::string_view modifier) {
+    return std::any_of(hints.begin(), hints.end(), [&](std::string_view hint) {
+      return hint.ends_with(':') ? modifier.starts_with(hint) : modifier == hint;
+    });
+  });
+}
+
+std::optional<Rounding> Decoder::take_rounding() {
+  const auto choice = take_one_of({"rn", "rz", "rm", "rp"});
+  if (!choice) return std::nullopt;
+  return static_cast<Rounding>(*choice);
+}
+
+Space Decoder::take_space() {
+  if (take_one_of({"global", "const"})) return Space::global;
+  if (take_one_of({"shared", "shared::cta"})) return Space::shared;
+  if (take_one_of({"param", "param::entry", "param::func"})) return Space::parameter;
+  return take("local") ? Space::local : Space::generic;
+}
+
+bool Decoder::take_ordering() {
+  ignore({"weak", "mmio", "cta", "gpu", "sys"});
+  return take_one_of({"volatile", "relaxed", "acquire", "release", "acq_rel", "sc"}).has_value();
+}
+
+size_t Decoder::take_cache_hints() {
+  const bool has_policy = take("L2::cache_hint");
+  ignore({"nc", "ca", "cg", "cs", "lu", "wb", "wt", "L1:", "L2:"});
+  return has_policy ? 1 : 0;
+}
+
+std::optional<Type> Decoder::peek_type() const {
+  for (const std::string_view modifier : modifiers_) {
+    if (const auto type = type_named(modifier)) return type;
+  }
+  return std::nullopt;
+}
+
+Type Decoder::take_type() {
+  const auto type = peek_type();
+  if (!type) unsupported();
+  take(kTypeFacts[static_cast<size_t>(*type)].name);
+  return *type;
+}
+
+Type Decoder::take_type(std::initializer_list<Type> allowed) {
+  const Type type = take_type();
+  require(std::find(allowed.begin(), allowed.end(), type) != allowed.end());
+  return type;
+}
+
+Type Decoder::take_integer_type(uint32_t least_size) {
+  const Type type = take_type();
+  require(is_integer(type) && size_of(type) >= least_size);
+  return type;
+}
+
+void Decoder::unsupported() const { throw Unsupported(statement_.mnemonic()); }
+
+void Decoder::malformed(std::string_view problem) const {
+  malformed_at(statement_.line, "in ", statement_.mnemonic(), ", ", problem);
+}
+
+void Decoder::expect_arguments(size_t least, size_t most) const {
+  finish();
+  if (argument_count() >= least && argument_count() <= std::max(least, most)) return;
+  malformed(text("expected ", least, most > least ? text(" to ", most) : "", " operands, but found ",
+                 argument_count()));
+}
+
+const Term& Decoder::term(size_t index, Argument::Shape shape) const {
+  if (index >= argument_count() || argument(index).shape != shape || argument(index).terms.empty()) {
+    malformed(text("operand ", index + 1, " is missing or has the wrong form"));
+  }
+  return argument(index).terms[0];
+}
+
+Symbol Decoder::symbol(const Term& term) {
+  if (term.name.empty()) malformed("expected a name, but found a number");
+  const auto found = draft.find(term.name);
+  if (!found) malformed(text(term.name, " is not declared"));
+  if (found->kind == Symbol::Kind::unsupported) throw Unsupported(text("the external object ", term.name));
+  require(term.component.empty());
+  return *found;
+}
+
+// The symbol's address within its own space, as a wide value.
+Operand Decoder::address_of(const Symbol& symbol, uint64_t offset) {
+  switch (symbol.kind) {
+    case Symbol::Kind::global: {
+      const Operand start = draft.code.images[symbol.value].address;
+      return offset == 0 ? start : add(Type::u64, start, constant(Type::u64, offset));
+    }
+    case Symbol::Kind::shared:
+      draft.function.shared_variables.push_back(symbol.value);
+      return constant(Type::u64, draft.code.shared_variables[symbol.value].address + offset);
+    case Symbol::Kind::dynamic_shared:
+      return constant(Type::u64, kDynamicSharedAddress + offset);
+    case Symbol::Kind::local: {
+      const Operand address = compute({local_address, Width::wide}, {});
+      latest().immediate = symbol.value + offset;
+      return address;
+    }
+    case Symbol::Kind::function:
+      draft.code.functions[symbol.value].address_taken = true;
+      return constant(Type::u64, function_address(symbol.value) + offset);
+    default:
+      return constant(Type::u64, symbol.value + offset);
+  }
+}
+
+Operand Decoder::resize(Operand value, Width from, Type to) {
+  if (from == width_of(to)) return value;
+  if (from == Width::predicate || to == Type::pred) malformed("a predicate and a number are mixed up");
+  return from == Width::wide ? truncate(value) : extend(value, Type::u32, Width::wide);
+}
+
+Operand Decoder::input(const Term& term, Type type) {
+  if (term.negated) {
+    if (type != Type::pred) malformed("only a predicate can be negated");
+    return negate(input(Term{.name = term.name, .literal = term.literal}, type));
+  }
+  if (term.name.empty()) return constant(type, term.literal.as(type));
+  if (!draft.find(term.name)) {
+    if (const auto special = read_special_register(*this, term))
+      return resize(*special, draft.width(*special), type);
+  }
+  const Symbol named = symbol(term);
+  if (named.kind != Symbol::Kind::reg) return resize(address_of(named, term.literal.bits), Width::wide, type);
+  const Operand value = resize(named.value, draft.width(named.value), type);
+  if (term.literal.bits == 0) return value;
+  if (!is_integer(type)) malformed("only an integer can have an offset");
+  return add(type, value, constant(type, term.literal.bits));
+}
+
+AddressOperand Decoder::address(size_t index, Space space) {
+  const Term& whole = term(index, Argument::Shape::address);
+  const Term base{.name = whole.name};
+  // Only a kernel's own parameters are apart from local memory.
+  const auto kind = base.name.empty() ? Symbol::Kind::reg : symbol(base).kind;
+  if (space == Space::parameter && (kind == Symbol::Kind::local || !draft.function.is_kernel))
+    space = Space::local;
+  if (space == Space::generic) {
+    if (kind == Symbol::Kind::shared || kind == Symbol::Kind::dynamic_shared) space = Space::shared;
+    if (kind == Symbol::Kind::local) space = Space::local;
+    if (kind == Symbol::Kind::parameter) space = Space::parameter;
+  }
+  return {space, input(base, space == Space::shared ? Type::u32 : Type::u64), whole.literal.bits};
+}
+
+void Decoder::assign(const Term& target, Type type, Operand value) {
+  if (target.name == "_") return;
+  const Symbol named = symbol(target);
+  if (named.kind != Symbol::Kind::reg) malformed(text(target.name, " is not a register"));
+  const Width width = draft.width(named.value);
+  if (width == Width::wide && width_of(type) == Width::narrow) {
+    value = extend(value, is_signed(type) ? Type::s32 : Type::u32, width);
+  } else if (width != width_of(type)) {
+    malformed(text(target.name, " has the wrong type"));
+  }
+  // Rather than copy a temporary, have the instruction that made it write the register.
+  if (is_register(value) && draft.registers[value / 2].temporary) {
+    const auto outputs = std::span(latest().operands).first(latest().outputs);
+    if (const auto found = std::find(outputs.begin(), outputs.end(), value); found != outputs.end()) {
+      *found = named.value;
+      return;
+    }
+  }
+  emit(copy_of(width).execute, {named.value}, {value}).fusion = Fusion::copy;
+}
+
+void Decoder::assign_with_flag(Type type, Operand value, Operand flag) {
+  if (argument(0).shape != Argument::Shape::pair) return assign(0, type, value);
+  assign(argument(0).terms[1], Type::pred, flag);
+  assign(argument(0).terms[0], type, value);
+}
+
+Instruction& Decoder::emit(Handler execute, std::initializer_list<Operand> outputs,
+                           std::initializer_list<Operand> inputs) {
+  Instruction& instruction = draft.function.instructions.emplace_back();
+  instruction.execute = execute;
+  std::copy(inputs.begin(), inputs.end(),
+            std::copy(outputs.begin(), outputs.end(), instruction.operands.begin()));
+  instruction.outputs = static_cast<uint8_t>(outputs.size());
+  instruction.guard = guard_;
+  instruction.guard_flip = guard_flip_;
+  instruction.line = statement_.line;
+  instruction.location = draft.location;
+  return instruction;
+}
+
+Instruction& Decoder::emit_access(Handler execute, const AddressOperand& address,
+                                  std::span<const Operand> outputs, std::span<const Operand> inputs) {
+  Instruction& instruction = emit(execute, {}, {});
+  instruction.outputs = static_cast<uint8_t>(outputs.size());
+  std::copy(outputs.begin(), outputs.end(), instruction.operands.begin());
+  instruction.operands[outputs.size()] = address.base;
+  std::copy(inputs.begin(), inputs.end(), instruction.operands.begin() + outputs.size() + 1);
+  instruction.immediate = address.displacement;
+  instruction.mode.space = address.space;
+  return instruction;
+}
+
+Operand Decoder::compute(Operation operation, std::initializer_list<Operand> inputs, Mode mode) {
+  const Operand result = temporary(operation.result);
+  emit(operation.execute, {result}, inputs).mode = mode;
+  return result;
+}
+
+void Decoder::lower(Operation operation, size_t inputs, Type type, std::optional<Type> result) {
+  expect_arguments(1 + inputs);
+  const auto operand = [&](size_t index) { return index <= inputs ? input(index, type) : kZero; };
+  assign(0, result.value_or(type), compute(operation, {operand(1), operand(2), operand(3)}));
+}
+
+Operand Decoder::negate(Operand predicate) { return compute(maskwise<other_lanes>(), {predicate}); }
+
+Operand Decoder::add(Type type, Operand left, Operand right) {
+  return compute(with_word(type, []<class Word>(Word) { return lanewise<add_words<Word>>(); }),
+                 {left, right});
+}
+
+Operand Decoder::select(Type type, Operand if_true, Operand if_false, Operand predicate) {
+  return compute(with_word(type, []<class Word>(Word) { return lanewise<select_word<Word>>(); }),
+                 {if_true, if_false, predicate});
+}
+
+Operand Decoder::extend(Operand value, Type type, Width width) {
+  if (size_of(type) == (width == Width::wide ? 8 : 4)) return value;
+  const auto choose = [&]<class From>(From) {
+    return width == Width::wide ? lanewise<cast_integer<uint64_t, From>>()
+                                : lanewise<cast_integer<uint32_t, From>>();
+  };
+  return compute(with_any_integer(type, choose), {value});
+}
+
+Operand Decoder::truncate(Operand wide) { return apply<cast_integer<uint32_t, uint64_t>>(wide); }
+
+}  // namespace gpucore::ptx

@@ -1,0 +1,122 @@
+#include "core/ptx/lower/draft.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <span>
+
+#include "core/ptx/syntax/lexer.hpp"
+#include "core/support/arithmetic.hpp"
+
+namespace gpucore::ptx {
+namespace {
+
+constexpr size_t kDeepestScope = 256;
+constexpr size_t kMostRegisters = size_t{1} << 22;
+constexpr uint64_t kMostLocalBytes = 512 * kKiB;  // As on a GPU.
+
+}  // namespace
+
+Draft::Draft(Code& module, const SymbolTable& module_symbols)
+    : code(module), module_symbols_(module_symbols), scopes_(1), scope_parents_(1) {}
+
+void Draft::open_scope(uint32_t line) {
+  if (scopes_.size() == kDeepestScope) malformed_at(line, "blocks are nested too deeply");
+  scope_parents_.push_back(scopes_.back().id);
+  scopes_.push_back({static_cast<uint32_t>(scope_parents_.size() - 1), local_bytes_, {}, {}});
+}
+
+void Draft::close_scope() {
+  local_bytes_ = scopes_.back().local_bytes_before;
+  scopes_.pop_back();
+}
+
+void Draft::declare(std::string_view name, Symbol symbol, uint32_t line) {
+  if (!scopes_.back().symbols.emplace(name, symbol).second) malformed_at(line, name, " is declared twice");
+}
+
+void Draft::declare_registers(std::string_view prefix, uint32_t count, Width width) {
+  scopes_.back().ranges[prefix] = {count, width};
+}
+
+Parameter Draft::allocate_local(uint64_t size, uint32_t alignment) {
+  const uint64_t offset = round_up(local_bytes_, alignment);
+  if (!fits_within(offset, size, kMostLocalBytes)) {
+    throw Unsupported(text("more than ", ByteCount{kMostLocalBytes}, " of local memory a thread"));
+  }
+  local_bytes_ = static_cast<uint32_t>(offset + size);
+  function.local_bytes = std::max(function.local_bytes, local_bytes_);
+  function.local_alignment = std::max(function.local_alignment, alignment);
+  return {static_cast<uint32_t>(offset), static_cast<uint32_t>(size)};
+}
+
+std::optional<Width> Draft::find_in_ranges(const Scope& scope, std::string_view name) {
+  const size_t digits = name.find_last_not_of("0123456789") + 1;
+  const auto range = scope.ranges.find(name.substr(0, digits));
+  if (range == scope.ranges.end()) return std::nullopt;
+  uint32_t number = 0;
+  const auto result = std::from_chars(name.data() + digits, name.data() + name.size(), number);
+  if (result.ec != std::errc{} || number >= range->second.count) return std::nullopt;
+  return range->second.width;
+}
+
+std::optional<Symbol> Draft::find(std::string_view name) {
+  for (auto scope = scopes_.rbegin(); scope != scopes_.rend(); ++scope) {
+    if (const auto found = scope->symbols.find(name); found != scope->symbols.end()) return found->second;
+    if (const auto width = find_in_ranges(*scope, name)) {
+      return scope->symbols[name] = {Symbol::Kind::reg, new_register(*width)};
+    }
+  }
+  const auto found = module_symbols_.find(name);
+  if (found == module_symbols_.end()) return std::nullopt;
+  return found->second;
+}
+
+Operand Draft::new_register(Width width, bool temporary) {
+  if (registers.size() == kMostRegisters) throw Unsupported(text("more than ", kMostRegisters, " registers"));
+  registers.push_back({width, temporary});
+  return static_cast<Operand>(2 * (registers.size() - 1));
+}
+
+Operand Draft::carry() {
+  if (carry_ == kZero) carry_ = new_register(Width::predicate);
+  return carry_;
+}
+
+void Draft::narrow_vector_loads() {
+  std::vector<bool> is_read(registers.size());
+  for (const Instruction& instruction : function.instructions) {
+    for (const Operand input : std::span(instruction.operands).subspan(instruction.outputs)) {
+      if (is_register(input)) is_read[input / 2] = true;
+    }
+  }
+  for (const auto& [index, element_size] : vector_loads) {
+    Instruction& load = function.instructions[index];
+    uint32_t count = load.outputs;
+    while (count > 1 && !is_read[load.operands[count - 1] / 2]) --count;
+    load.mode.needed_bytes = static_cast<uint8_t>(count * element_size);
+  }
+}
+
+void Draft::place_label(std::string_view name, uint32_t line) {
+  if (!labels_.emplace(std::pair(scopes_.back().id, name), function.instructions.size()).second) {
+    malformed_at(line, "the label ", name, " is placed twice");
+  }
+}
+
+void Draft::aim_at_label(std::string_view name) {
+  jumps_.push_back({function.instructions.size() - 1, scopes_.back().id, name});
+}
+
+void Draft::resolve_labels() {
+  for (const Jump& jump : jumps_) {
+    Instruction& branch = function.instructions[jump.instruction];
+    uint32_t scope = jump.scope;
+    while (!labels_.contains({scope, jump.label})) {
+      if (scope == 0) malformed_at(branch.line, "there is no label ", jump.label);
+      scope = scope_parents_[scope];
+    }
+    branch.immediate = labels_[{scope, jump.label}];
+  }
+}
+
+}  // namespace gpucore::ptx

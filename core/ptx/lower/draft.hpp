@@ -1,0 +1,98 @@
+// A function while it is being decoded: its names, its virtual registers and its labels.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "core/ptx/code.hpp"
+
+namespace gpucore::ptx {
+
+struct Symbol {
+  enum class Kind : uint8_t { reg, global, shared, dynamic_shared, local, parameter, function, unsupported };
+
+  Kind kind = Kind::unsupported;
+  uint32_t value = 0;  // A register's operand, an offset, or an index into one of Code's lists.
+  uint32_t size = 0;
+};
+
+using SymbolTable = std::unordered_map<std::string_view, Symbol>;
+
+struct VirtualRegister {
+  Width width;
+  bool temporary;  // Written and read within one statement.
+};
+
+struct VectorLoad {
+  size_t instruction;
+  uint32_t element_size;
+};
+
+class Draft {
+ public:
+  Draft(Code& module, const SymbolTable& module_symbols);
+
+  Code& code;
+  Function function;
+  std::vector<VirtualRegister> registers;
+  std::vector<VectorLoad> vector_loads;  // Those of which the compiler did not say what is used.
+  uint32_t location = 0;                 // That of the statements to come.
+
+  void open_scope(uint32_t line);
+  void close_scope();
+  size_t depth() const { return scopes_.size(); }
+
+  void declare(std::string_view name, Symbol symbol, uint32_t line);
+  // The registers prefix0 to prefix<count - 1>, which are made as they are used.
+  void declare_registers(std::string_view prefix, uint32_t count, Width width);
+  // Space in the frame's local memory until the scope closes.
+  Parameter allocate_local(uint64_t size, uint32_t alignment);
+  std::optional<Symbol> find(std::string_view name);
+
+  Operand new_register(Width width, bool temporary = false);
+  Width width(Operand reg) const { return registers[reg / 2].width; }
+  // The flag that add.cc and its kin pass on.
+  Operand carry();
+
+  // Exempts from the bounds check the last elements of each of `vector_loads`, if nothing reads them.
+  void narrow_vector_loads();
+
+  void place_label(std::string_view name, uint32_t line);
+  // Makes the latest instruction branch to a label, which may come later.
+  void aim_at_label(std::string_view name);
+  void resolve_labels();
+  std::map<std::string_view, std::vector<std::string_view>> branch_tables;
+
+ private:
+  struct RegisterRange {
+    uint32_t count;
+    Width width;
+  };
+  struct Scope {
+    uint32_t id = 0;
+    uint32_t local_bytes_before = 0;
+    SymbolTable symbols;
+    std::map<std::string_view, RegisterRange> ranges;
+  };
+  struct Jump {
+    size_t instruction;
+    uint32_t scope;
+    std::string_view label;
+  };
+
+  static std::optional<Width> find_in_ranges(const Scope& scope, std::string_view name);
+
+  const SymbolTable& module_symbols_;
+  std::vector<Scope> scopes_;
+  std::vector<uint32_t> scope_parents_;  // By id. The outermost scope is its own parent.
+  std::map<std::pair<uint32_t, std::string_view>, size_t> labels_;
+  std::vector<Jump> jumps_;
+  uint32_t local_bytes_ = 0;
+  Operand carry_ = kZero;
+};
+
+}  // namespace gpucore::ptx

@@ -1,0 +1,58 @@
+// A thread block: its warps, its shared memory and its barriers. One host thread runs it from start to end.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <vector>
+
+#include "core/ptx/run/warp.hpp"
+
+namespace gpucore::ptx {
+
+struct Arrival {
+  uint32_t barrier = 0;
+  uint32_t threads = 0;  // How many the barrier expects; 0 for all that have not exited.
+  uint32_t votes = 0;
+  bool waits = true;
+};
+
+class Block {
+ public:
+  static constexpr uint32_t kBarriers = 16;
+
+  Block(Grid& grid, Workbench& bench);
+  Block(const Block&) = delete;
+  Block& operator=(const Block&) = delete;
+
+  uint64_t number = 0;              // In the order of dispatch.
+  std::array<uint32_t, 3> index{};  // %ctaid
+  std::vector<std::byte> shared;
+
+  void restart(uint64_t block_number);
+  std::vector<Warp>& warps() { return warps_; }
+  bool finished() const { return live_warps_ == 0; }
+
+  void arrive(uint32_t warp, const Arrival& arrival);
+  void retire_warp();
+
+  // For when no warp can go on.
+  [[noreturn]] void report_deadlock() const;
+
+ private:
+  struct Barrier {
+    uint32_t expected_threads = 0;
+    uint32_t arrived_warps = 0;
+    uint32_t waiting_warps = 0;  // One bit each.
+    uint32_t votes = 0;
+  };
+
+  void release_if_complete(Barrier& barrier);
+
+  const Grid& grid_;
+  std::vector<Warp> warps_;
+  uint32_t live_warps_ = 0;
+  uint32_t barriers_used_ = 0;  // One bit each.
+  std::array<Barrier, kBarriers> barriers_{};
+};
+
+}  // namespace gpucore::ptx

@@ -1,0 +1,59 @@
+#include "core/ptx/run/grid.hpp"
+
+#include <utility>
+
+#include "core/support/arithmetic.hpp"
+
+namespace gpucore::ptx {
+
+Grid::Grid(const Code& module, const Kernel& launched, const Launch& request, const AddressSpace& addresses)
+    : code(module),
+      kernel(launched),
+      launch(request),
+      memory(addresses),
+      stack_bytes(code.needs.at(kernel.function).stack_bytes),
+      threads_per_block(static_cast<uint32_t>(launch.block.count())) {
+  const auto add_shared = [&](uint32_t address, uint32_t size, std::string_view name) {
+    shared_ranges.push_back({address, size, shared_bytes, name});
+    shared_bytes += static_cast<uint32_t>(round_up(size, 16));
+  };
+  for (const uint32_t index : code.needs.at(kernel.function).shared_variables) {
+    const SharedVariable& variable = code.shared_variables[index];
+    add_shared(variable.address, variable.size, variable.name);
+  }
+  add_shared(kDynamicSharedAddress, launch.dynamic_shared_bytes, "dynamic shared memory");
+  add_shared(kReservedSharedAddress, kReservedSharedBytes, "reserved shared memory");
+
+  for (auto& indices : thread_indices) indices.resize(round_up(threads_per_block, kLanes));
+  size_t thread = 0;
+  for (uint32_t z = 0; z < launch.block.z; ++z) {
+    for (uint32_t y = 0; y < launch.block.y; ++y) {
+      for (uint32_t x = 0; x < launch.block.x; ++x, ++thread) {
+        thread_indices[0][thread] = x;
+        thread_indices[1][thread] = y;
+        thread_indices[2][thread] = z;
+      }
+    }
+  }
+}
+
+Frame& Workbench::take_frame(const Function& function) {
+  Frame*& spare = spares_of(function);
+  if (spare != nullptr) return *std::exchange(spare, spare->caller);
+  Frame& frame = frames_.emplace_back();
+  frame.function = &function;
+  frame.registers.resize(function.register_rows);
+  return frame;
+}
+
+void Workbench::give_back(Frame& frame) { frame.caller = std::exchange(spares_of(*frame.function), &frame); }
+
+MemoryRange Workbench::look_up(uint64_t address) {
+  const auto workspace = reinterpret_cast<uintptr_t>(grid_.workspace.data());
+  const MemoryRange range = grid_.launch.cooperative && address - workspace < sizeof grid_.workspace
+                                ? MemoryRange{workspace, workspace + sizeof grid_.workspace, true}
+                                : grid_.memory.find(address);
+  return ranges_[look_ups_++ % ranges_.size()] = range;
+}
+
+}  // namespace gpucore::ptx

@@ -1,0 +1,199 @@
+#include "core/ptx/run/launch.hpp"
+
+#include <algorithm>
+#include <exception>
+#include <list>
+#include <thread>
+#include <utility>
+
+#include "core/ptx/isa/float_format.hpp"
+#include "core/ptx/run/block.hpp"
+#include "core/support/arithmetic.hpp"
+#include "core/support/error.hpp"
+#include "core/support/thread.hpp"
+
+namespace gpucore::ptx {
+namespace {
+
+// A thread costs tens of microseconds to start, which a short launch would never win back.
+constexpr auto kSoloTime = std::chrono::microseconds(200);
+// What the blocks that are resident at once may take, unless the launch is cooperative.
+constexpr uint64_t kResidentBytes = 32 * kMiB;
+// How often blocks may poll in vain before more become resident. They might be waiting for those.
+constexpr uint32_t kPatience = 256;
+
+// Hands out blocks in order, and keeps the first failure.
+class Dispatcher {
+ public:
+  explicit Dispatcher(Grid& launched) : grid(launched), blocks_(grid.launch.grid.count()) {
+    const Function& entry = grid.code.functions[grid.kernel.function];
+    const uint64_t block_bytes = grid.shared_bytes +
+                                 round_up(grid.threads_per_block, kLanes) * entry.stack_bytes() +
+                                 divide_up(grid.threads_per_block, kLanes) * sizeof(Warp);
+    const uint64_t fitting =
+        grid.launch.cooperative ? blocks_ : std::max<uint64_t>(kResidentBytes / block_bytes, 2);
+    threads_ = std::clamp<uint64_t>(grid.launch.host_threads, 1, std::min(blocks_, fitting));
+    resident_limit = grid.launch.cooperative ? blocks_ : fitting / threads_;
+    batch_ = std::clamp<uint64_t>(blocks_ / (threads_ * 64), 1, 64);
+  }
+
+  Grid& grid;
+  uint64_t resident_limit = 1;  // For each host thread.
+
+  std::optional<Fault> run();
+
+  // The numbers [first, second) of the next blocks; empty once there are none.
+  std::pair<uint64_t, uint64_t> claim() {
+    const uint64_t first = std::min(next_.fetch_add(batch_, std::memory_order_relaxed), blocks_);
+    return {first, std::min(first + batch_, blocks_)};
+  }
+
+  // Only the launching thread calls this, between turns.
+  void start_helpers_if_due();
+
+ private:
+  void work(bool leads) noexcept;
+
+  const uint64_t blocks_;
+  uint64_t threads_ = 1;
+  uint64_t batch_ = 1;
+  const Clock::time_point began_ = Clock::now();
+  bool helpers_started_ = false;
+  std::exception_ptr failure_;  // Set by whoever first sets Grid::failed.
+  alignas(64) std::atomic<uint64_t> next_{0};
+  alignas(64) std::vector<Thread> helpers_;
+};
+
+// One host thread's share of a launch. It runs one block at a time, until that seems to wait for others.
+class Worker {
+ public:
+  Worker(Dispatcher& dispatcher, bool leads)
+      : dispatcher_(dispatcher), grid_(dispatcher.grid), leads_(leads), bench_(grid_) {}
+
+  void run() {
+    admit_block();
+    while (!resident_.empty()) {
+      Round round;
+      for (auto block = resident_.begin(); block != resident_.end();) {
+        if (!give_turns(*block, round)) return;
+        if (block->finished()) vain_polls_ = 0;
+        block = !block->finished() || start_next(*block) ? std::next(block) : resident_.erase(block);
+      }
+      if (round.polled) make_way();
+      if (!round.polled && !round.worked) std::this_thread::sleep_until(round.wake_time);
+    }
+  }
+
+ private:
+  struct Round {
+    bool worked = false;
+    bool polled = false;
+    Clock::time_point wake_time = Clock::time_point::max();
+  };
+
+  bool start_next(Block& block) {
+    if (claimed_.first == claimed_.second) claimed_ = dispatcher_.claim();
+    exhausted_ = claimed_.first == claimed_.second;
+    if (!exhausted_) block.restart(claimed_.first++);
+    return !exhausted_;
+  }
+
+  void admit_block() {
+    if (!exhausted_ && !start_next(resident_.emplace_back(grid_, bench_))) resident_.pop_back();
+  }
+
+  void make_way() {
+    if (grid_.launch.cooperative || ++vain_polls_ % kPatience == 0) {
+      const uint64_t wanted = std::min<uint64_t>(2 * resident_.size(), dispatcher_.resident_limit);
+      while (!exhausted_ && resident_.size() < wanted) admit_block();
+    }
+    // What the blocks wait for may be the work of a host thread that needs this core.
+    if (exhausted_) std::this_thread::yield();
+  }
+
+  // Returns false if another host thread has failed.
+  bool give_turns(Block& block, Round& round) {
+    bool stuck = true;
+    for (Warp& warp : block.warps()) {
+      if (warp.finished()) continue;
+      if (grid_.should_end()) return stop(warp);
+      const Warp::Turn turn = warp.take_turn();
+      stuck = stuck && turn == Warp::Turn::idle;
+      round.worked = round.worked || turn == Warp::Turn::worked;
+      round.polled = round.polled || turn == Warp::Turn::polling;
+      if (turn == Warp::Turn::asleep) round.wake_time = std::min(round.wake_time, warp.wake_time());
+      if (leads_) dispatcher_.start_helpers_if_due();
+    }
+    if (stuck) block.report_deadlock();
+    return true;
+  }
+
+  bool stop(const Warp& warp) const {
+    if (grid_.failed) return false;
+    const std::string what = "was stopped before it finished";
+    if (warp.paths().empty())
+      throw Faulted(FaultKind::stopped, text("kernel ", readable_name(grid_.kernel.name), ' ', what));
+    const Path& path = warp.paths().front();
+    warp.fault(FaultKind::stopped, *path.next, first_lane(path.lanes), what);
+  }
+
+  Dispatcher& dispatcher_;
+  Grid& grid_;
+  const bool leads_;
+  Workbench bench_;
+  std::list<Block> resident_;
+  std::pair<uint64_t, uint64_t> claimed_;
+  bool exhausted_ = false;
+  uint32_t vain_polls_ = 0;
+};
+
+void Dispatcher::work(bool leads) noexcept {
+  try {
+    const DefaultFloatEnvironment environment;
+    Worker(*this, leads).run();
+  } catch (const std::exception&) {
+    if (!grid.failed.exchange(true)) failure_ = std::current_exception();
+  }
+}
+
+void Dispatcher::start_helpers_if_due() {
+  if (helpers_started_ || threads_ == 1 || Clock::now() - began_ < kSoloTime) return;
+  helpers_started_ = true;
+  // Should a thread fail to start, those that did finish the grid.
+  attempt([&] {
+    helpers_.reserve(threads_ - 1);
+    while (helpers_.size() + 1 < threads_ && next_.load(std::memory_order_relaxed) < blocks_) {
+      helpers_.emplace_back("gpucore-blocks", [this] { work(false); });
+    }
+  });
+}
+
+std::optional<Fault> Dispatcher::run() {
+  work(true);
+  helpers_.clear();
+  try {
+    if (failure_) std::rethrow_exception(failure_);
+  } catch (const Faulted& faulted) {
+    return Fault{faulted.kind, faulted.what()};
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<Fault> run(const Program& program, const Kernel& kernel, const Launch& launch,
+                         const AddressSpace& memory) {
+  if (!kernel.refusal.empty()) fail(ErrorKind::compile, kernel.refusal);
+  if (launch.parameters.size() < kernel.parameter_bytes) {
+    refuse("the kernel ", kernel.name, " takes ", kernel.parameter_bytes,
+           " bytes of parameters, but was given ", launch.parameters.size());
+  }
+  if (launch.block.count() > 1024 || launch.dynamic_shared_bytes > kMiB) {
+    refuse("a block of the kernel ", kernel.name, " has too many threads or too much shared memory");
+  }
+  if (launch.grid.count() == 0 || launch.block.count() == 0) return std::nullopt;
+  Grid grid(program.code(), kernel, launch, memory);
+  return Dispatcher(grid).run();
+}
+
+}  // namespace gpucore::ptx

@@ -1,0 +1,58 @@
+// Runs a kernel's grid on the host's cores.
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "core/ptx/memory/address_space.hpp"
+#include "core/ptx/program.hpp"
+
+namespace gpucore::ptx {
+
+enum class FaultKind {
+  illegal_address,
+  misaligned_address,
+  assertion,
+  trap,
+  deadlock,
+  stack_overflow,
+  invalid_call,  // Through a pointer to no function, or to one with other parameters.
+  stopped,
+};
+
+struct Fault {
+  FaultKind kind;
+  std::string message;  // Names the kernel, block, thread and source line.
+};
+
+// The caller checks the grid, the block and the shared memory against its device's limits.
+struct Launch {
+  Dim3 grid;
+  Dim3 block;
+  uint32_t dynamic_shared_bytes = 0;
+  std::span<const std::byte> parameters;  // Packed as Kernel::parameters says.
+  // All blocks are resident at once, so they may wait for each other. Memory grows with the grid.
+  bool cooperative = false;
+  // Block b reports sm_ids[b % size] as %smid, or 0 if there are none.
+  std::span<const uint32_t> sm_ids;
+  uint32_t sm_count = 1;  // %nsmid.
+  // The most host threads to use, the caller's included. Others start only once a grid has proved long.
+  unsigned host_threads = 1;
+  // Once it is true, the launch ends promptly with the fault `stopped`. May be null.
+  const std::atomic<bool>* stop = nullptr;
+  // Receives the text of each printf, one call at a time, on any of the launch's threads. May be empty.
+  std::function<void(std::string_view)> print;
+};
+
+// Returns when every block has finished or one has faulted. Any number of launches may run at once.
+// Throws for a refused kernel or parameters of the wrong size, and when the host runs out of memory.
+std::optional<Fault> run(const Program& program, const Kernel& kernel, const Launch& launch,
+                         const AddressSpace& memory);
+
+}  // namespace gpucore::ptx

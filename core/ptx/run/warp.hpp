@@ -1,0 +1,150 @@
+// Up to 32 threads that run each instruction together, and the scheduler of their divergent paths.
+#pragma once
+
+#include <array>
+#include <chrono>
+#include <cstdint>
+#include <string>
+
+#include "core/ptx/code.hpp"
+#include "core/ptx/run/grid.hpp"
+
+namespace gpucore::ptx {
+
+class Block;
+using Clock = std::chrono::steady_clock;
+
+// Thrown to end a launch, and caught at the top of each host thread.
+class Faulted : public std::runtime_error {
+ public:
+  Faulted(FaultKind fault_kind, const std::string& message) : std::runtime_error(message), kind(fault_kind) {}
+  FaultKind kind;
+};
+
+// The operands of instructions with Control::collective and Control::barrier.
+enum CollectiveOperand : uint8_t { kCollectiveResult, kCollectiveFlag, kCollectiveValue, kCollectiveMembers };
+enum BarrierOperand : uint8_t { kBarrierTally, kBarrierNumber, kBarrierThreads, kBarrierVote, kBarrierWaits };
+
+// Lanes at the same instruction of the same call.
+struct Path {
+  enum class State : uint8_t { ready, at_collective, at_barrier };
+
+  const Instruction* next;
+  Frame* frame;
+  LaneMask lanes;
+  State state;
+  bool yielded;  // It seems to wait for another path, so the others go first.
+};
+
+// What each lane brought to a shuffle, a vote or the like. Lanes may meet from different instructions.
+struct Exchange {
+  std::array<uint64_t, kLanes> values{};
+  std::array<LaneMask, kLanes> members{};
+  LaneMask group = 0;  // The lanes that have met.
+};
+
+class Warp {
+ public:
+  Warp(Grid& launch_grid, Workbench& workbench, Block& owner, uint32_t number)
+      : grid(launch_grid), bench(workbench), block(owner), index(number) {}
+
+  // For handlers
+
+  Grid& grid;
+  Workbench& bench;
+  Block& block;
+  const uint32_t index;
+  LaneMask active = 0;  // The lanes that run the present instruction. Never empty.
+  Exchange exchange;
+
+  template <class Lane>
+  const Lane* in(Operand operand) const {
+    return reinterpret_cast<const Lane*>((is_register(operand) ? registers_ : constants_) + (operand & ~1U));
+  }
+  template <class Lane>
+  Lane* out(Operand operand) {
+    return reinterpret_cast<Lane*>(registers_ + operand);
+  }
+  LaneMask predicate(Operand operand) const { return *in<LaneMask>(operand); }
+  void set_predicate(Operand operand, LaneMask value) {
+    LaneMask& bits = *out<LaneMask>(operand);
+    bits = (bits & ~active) | (value & active);
+  }
+
+  const Frame& frame() const { return *frame_; }
+  size_t stack_stride() const { return root_->stack_stride; }
+  std::byte* stack(unsigned lane) const { return root_->stacks.data() + lane * stack_stride(); }
+
+  // Notes an instruction that could be part of a wait for other threads.
+  void note_poll() {
+    budget_ -= kPollCost;
+    polled_ = true;
+  }
+
+  [[noreturn]] void fault(FaultKind kind, const Instruction& instruction, unsigned lane,
+                          const std::string& what) const;
+
+  // For the block
+
+  enum class Turn : uint8_t {
+    idle,    // It waits for other warps.
+    asleep,  // Until wake_time().
+    worked,
+    polling,  // It seems to spin on memory or on the clock.
+  };
+
+  void restart();
+  Turn take_turn();
+  bool finished() const { return live_ == 0; }
+  Clock::time_point wake_time() const { return wake_time_; }
+  void leave_barrier(uint32_t tally);
+  std::span<const Path> paths() const { return {paths_.data(), path_count_}; }
+  std::string describe_thread(unsigned lane) const;
+
+ private:
+  // A turn lasts this many backward branches and calls.
+  static constexpr int32_t kBudget = 2048;
+  static constexpr int32_t kPollCost = 64;
+  // After this many turns a warp counts as polling anyway, as a plain load can also be part of a wait.
+  static constexpr uint32_t kQuietTurns = 256;
+
+  void enter(Frame& frame) {
+    frame_ = &frame;
+    registers_ = reinterpret_cast<std::byte*>(frame.registers.data());
+  }
+  std::span<Path> own_paths() { return {paths_.data(), path_count_}; }
+  Path& split(Path& path, LaneMask lanes);
+  void remove(Path& path) { path = paths_[--path_count_]; }
+  Path* choose_path();
+  uint32_t meeting_rank(const Path& path) const;
+  void advance(Path& path);
+  void divert(Path& path);
+
+  // warp_calls.cpp
+  Frame& open_frame(const Function& function, Frame* caller, LaneMask lanes);
+  const Function& callee_of(const Instruction& call, LaneMask& lanes) const;
+  void call(Path& path);
+  void leave(Path& path);
+  void exit(Path& path);
+
+  // warp_waits.cpp
+  void join_collective(Path& path);
+  void settle_collectives();
+  void settle_barrier();
+  void sleep(Path& path);
+
+  std::byte* registers_ = nullptr;
+  const std::byte* const constants_ = grid.code.constants.data();
+  Frame* frame_ = nullptr;
+  Frame* root_ = nullptr;
+  LaneMask live_ = 0;
+  uint32_t path_count_ = 0;
+  std::array<Path, kLanes> paths_{};
+  int32_t budget_ = kBudget;
+  uint32_t spent_turns_ = 0;
+  bool polled_ = false;
+  bool asleep_ = false;
+  Clock::time_point wake_time_;
+};
+
+}  // namespace gpucore::ptx

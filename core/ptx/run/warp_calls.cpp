@@ -1,0 +1,142 @@
+// How a warp's lanes enter and leave functions. Frames are on the heap, so no kernel can exhaust the host's
+// stack.
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+#include "core/ptx/isa/builtins.hpp"
+#include "core/ptx/run/block.hpp"
+#include "core/ptx/run/warp.hpp"
+#include "core/support/arithmetic.hpp"
+#include "core/support/text.hpp"
+
+namespace gpucore::ptx {
+namespace {
+
+bool same_sizes(const std::vector<Parameter>& left, const std::vector<Parameter>& right) {
+  return std::equal(left.begin(), left.end(), right.begin(), right.end(),
+                    [](const Parameter& a, const Parameter& b) { return a.size == b.size; });
+}
+
+void pass_values(Warp& warp, const Frame& source, const std::vector<Parameter>& from, const Frame& target,
+                 const std::vector<Parameter>& to) {
+  for (size_t index = 0; index < std::min(from.size(), to.size()); ++index) {
+    if (to[index].size == 0) continue;
+    for_each_lane(warp.active, [&](unsigned lane) {
+      std::memcpy(warp.stack(lane) + target.local_base + to[index].offset,
+                  warp.stack(lane) + source.local_base + from[index].offset, to[index].size);
+    });
+  }
+}
+
+void grow_stacks(Frame& root, size_t needed) {
+  if (needed <= root.stack_stride) return;
+  const size_t stride = round_up(std::max(needed, root.stack_stride * 3 / 2), 16);
+  std::vector<std::byte> stacks(stride * kLanes);
+  for (unsigned lane = 0; lane < kLanes; ++lane) {
+    std::copy_n(root.stacks.data() + lane * root.stack_stride, root.stack_stride,
+                stacks.data() + lane * stride);
+  }
+  root.stacks = std::move(stacks);
+  root.stack_stride = stride;
+}
+
+}  // namespace
+
+Frame& Warp::open_frame(const Function& function, Frame* caller, LaneMask lanes) {
+  Frame& frame = bench.take_frame(function);
+  frame.caller = caller;
+  frame.lanes = lanes;
+  frame.stack_used = function.stack_bytes();
+  if (caller == nullptr) {
+    root_ = &frame;
+  } else {
+    frame.depth = caller->depth + 1;
+    frame.local_base = static_cast<uint32_t>(round_up(caller->local_end(), function.local_alignment));
+    frame.stack_used += caller->stack_used + (frame.local_base - caller->local_end());
+  }
+  grow_stacks(*root_, frame.local_end());
+  return frame;
+}
+
+// The function that the first of the lanes calls. Leaves in `lanes` those that call the same one.
+const Function& Warp::callee_of(const Instruction& call, LaneMask& lanes) const {
+  const auto* const pointers = in<uint64_t>(call.operands[0]);
+  const unsigned leader = first_lane(lanes);
+  const uint64_t pointer = pointers[leader];
+  for_each_lane(lanes, [&](unsigned lane) {
+    if (pointers[lane] != pointer) lanes &= ~lane_bit(lane);
+  });
+  const auto refuse_call = [&](const auto&... parts) {
+    fault(FaultKind::invalid_call, call, leader, text(parts...));
+  };
+
+  const uint64_t number = (pointer - kFunctionBase) / kFunctionStep;
+  if (number >= grid.code.functions.size() || function_address(number) != pointer) {
+    refuse_call("calls the address ", Hex{pointer}, ", where there is no function of this module");
+  }
+  const Function& callee = grid.code.functions[number];
+  if (callee.builtin != Builtin::none) return callee;
+  const CallSite& site = frame_->function->calls[call.immediate];
+  if (callee.is_kernel) refuse_call("calls the kernel ", readable_name(callee.name), " as a function");
+  if (!callee.defined || !callee.refusal.empty()) {
+    refuse_call("calls ", readable_name(callee.name), ", which the CPU device cannot run: it ",
+                callee.defined ? callee.refusal : "is an external function");
+  }
+  if (!same_sizes(site.arguments, callee.parameters) ||
+      (!site.results.empty() && !same_sizes(site.results, callee.results))) {
+    refuse_call("calls ", readable_name(callee.name), " with arguments or a result of the wrong size");
+  }
+  return callee;
+}
+
+void Warp::call(Path& path) {
+  const Instruction& instruction = *path.next;
+  const Function& callee = callee_of(instruction, active);
+  if (active != path.lanes) split(path, path.lanes & ~active);
+  const CallSite& site = frame_->function->calls[instruction.immediate];
+  if (callee.builtin != Builtin::none) {
+    call_builtin(*this, instruction, site, callee.builtin);
+    ++path.next;
+    return;
+  }
+
+  Frame& frame = open_frame(callee, frame_, active);
+  if (frame.stack_used > grid.stack_bytes) {
+    fault(FaultKind::stack_overflow, instruction, first_lane(active),
+          text("the stack overflows on calling ", readable_name(callee.name), ", ", frame.depth,
+               " calls deep"));
+  }
+  frame.call = &instruction;
+  pass_values(*this, *frame_, site.arguments, frame, callee.parameters);
+  path.frame = &frame;
+  path.next = callee.instructions.data();
+  --budget_;
+}
+
+void Warp::leave(Path& path) {
+  Frame& frame = *path.frame;
+  Frame& caller = *frame.caller;
+  pass_values(*this, frame, frame.function->results, caller,
+              caller.function->calls[frame.call->immediate].results);
+  path.frame = &caller;
+  path.next = frame.call + 1;
+  frame.lanes &= ~path.lanes;
+  if (frame.lanes == 0) bench.give_back(frame);
+}
+
+void Warp::exit(Path& path) {
+  for (Frame* frame = path.frame; frame != nullptr;) {
+    Frame& left = *std::exchange(frame, frame->caller);
+    left.lanes &= ~path.lanes;
+    if (left.lanes == 0) bench.give_back(left);
+  }
+  live_ &= ~path.lanes;
+  remove(path);
+  if (finished()) return block.retire_warp();
+  // Nobody waits for a thread that has exited.
+  settle_collectives();
+  settle_barrier();
+}
+
+}  // namespace gpucore::ptx

@@ -1,0 +1,103 @@
+// How a warp's lanes wait: for each other, for the block, and for time to pass.
+#include <algorithm>
+
+#include "core/ptx/isa/lanes.hpp"
+#include "core/ptx/run/block.hpp"
+#include "core/ptx/run/warp.hpp"
+#include "core/support/text.hpp"
+
+namespace gpucore::ptx {
+
+void Warp::join_collective(Path& path) {
+  const Instruction& instruction = *path.next;
+  const Operand value = instruction.operands[kCollectiveValue];
+  const auto* const members = in<LaneMask>(instruction.operands[kCollectiveMembers]);
+  fill_active(*this, exchange.members.data(), [&](unsigned lane) { return members[lane]; });
+  if (instruction.mode.narrow) {
+    const auto* const values = in<uint32_t>(value);
+    fill_active(*this, exchange.values.data(), [&](unsigned lane) { return values[lane]; });
+  } else {
+    const auto* const values = in<uint64_t>(value);
+    fill_active(*this, exchange.values.data(), [&](unsigned lane) { return values[lane]; });
+  }
+  path.state = Path::State::at_collective;
+  settle_collectives();
+}
+
+// Completes each operation whose members have all come with the same mask.
+void Warp::settle_collectives() {
+  const auto waits_like = [](const Path& path, const Instruction& model) {
+    return path.state == Path::State::at_collective && path.next->execute == model.execute;
+  };
+  LaneMask done = 0;
+  for (const Path& path : paths()) {
+    if (path.state != Path::State::at_collective) continue;
+    LaneMask arrived = 0;
+    for (const Path& other : paths()) arrived |= waits_like(other, *path.next) ? other.lanes : 0;
+
+    for (LaneMask pending = path.lanes & ~done; pending != 0; pending &= ~exchange.group) {
+      const LaneMask members = exchange.members[first_lane(pending)];
+      exchange.group =
+          arrived & lanes_where([&](unsigned lane) { return exchange.members[lane] == members; });
+      if ((members & live_ & ~exchange.group) != 0) continue;
+      done |= exchange.group;
+      for (const Path& other : paths()) {
+        active = other.lanes & exchange.group;
+        if (active == 0) continue;
+        enter(*other.frame);
+        other.next->execute(*this, *other.next);
+      }
+    }
+  }
+  for (Path& path : own_paths()) {
+    if ((path.lanes & done) == 0) continue;
+    if ((path.lanes & ~done) != 0) split(path, path.lanes & ~done);
+    path.state = Path::State::ready;
+    ++path.next;
+  }
+}
+
+// A warp arrives at a barrier as a whole, once each of its live lanes has.
+void Warp::settle_barrier() {
+  Arrival arrival;
+  for (const Path& path : paths()) {
+    if (path.state != Path::State::at_barrier) return;
+    enter(*path.frame);
+    const auto& operands = path.next->operands;
+    const unsigned lane = first_lane(path.lanes);
+    const uint32_t barrier = in<uint32_t>(operands[kBarrierNumber])[lane];
+    if (barrier >= Block::kBarriers) {
+      fault(FaultKind::deadlock, *path.next, lane,
+            text("waits at barrier ", barrier, ", but a block has only ", Block::kBarriers));
+    }
+    if (&path != paths_.data() && barrier != arrival.barrier) return;
+    arrival.barrier = barrier;
+    arrival.threads = in<uint32_t>(operands[kBarrierThreads])[lane];
+    arrival.votes += static_cast<uint32_t>(std::popcount(predicate(operands[kBarrierVote]) & path.lanes));
+    arrival.waits = predicate(operands[kBarrierWaits]) != 0;
+  }
+  if (!arrival.waits) leave_barrier(0);
+  block.arrive(index, arrival);
+}
+
+void Warp::leave_barrier(uint32_t tally) {
+  for (Path& path : own_paths()) {
+    enter(*path.frame);
+    active = path.lanes;
+    fill_active(*this, out<uint32_t>(path.next->operands[kBarrierTally]), [&](unsigned) { return tally; });
+    path.state = Path::State::ready;
+    ++path.next;
+  }
+}
+
+void Warp::sleep(Path& path) {
+  constexpr uint32_t kLongestSleep = 1'000'000;
+  const uint32_t nanoseconds = in<uint32_t>(path.next->operands[0])[first_lane(path.lanes)];
+  wake_time_ = Clock::now() + std::chrono::nanoseconds(std::min(nanoseconds, kLongestSleep));
+  asleep_ = true;
+  polled_ = true;
+  budget_ = 0;
+  ++path.next;
+}
+
+}  // namespace gpucore::ptx

@@ -1,0 +1,79 @@
+// Splits PTX text into tokens, and reads its literals.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "core/ptx/syntax/types.hpp"
+#include "core/support/error.hpp"
+
+namespace gpucore::ptx {
+
+template <class... Parts>
+[[noreturn]] void malformed_at(uint32_t line, const Parts&... parts) {
+  fail(ErrorKind::compile, "malformed PTX at line ", line, ": ", parts...);
+}
+
+// Thrown for PTX that may be valid but is beyond the interpreter. Only the function that holds it is refused.
+class Unsupported : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+struct Token {
+  enum class Kind : uint8_t { end, name, dotted, number, string, symbol };
+
+  Kind kind = Kind::end;
+  std::string_view text;  // With its dot, or its quotes.
+  uint32_t line = 1;
+};
+
+struct Literal {
+  Type type = Type::b64;  // Or f32 or f64.
+  uint64_t bits = 0;
+
+  // Its bits where a value of the given type is wanted.
+  uint64_t as(Type wanted) const;
+};
+
+// Cheap to copy, which is how a reader goes back.
+class Lexer {
+ public:
+  explicit Lexer(std::string_view source) : rest_(source) { next(); }
+
+  const Token& peek() const { return token_; }
+  bool at(Token::Kind kind) const { return token_.kind == kind; }
+  bool at(std::string_view spelling) const { return token_.text == spelling; }
+  Token next();
+  bool accept(std::string_view spelling);
+  void expect(std::string_view spelling);
+  std::string_view expect(Token::Kind kind, std::string_view what);
+
+  // A constant expression.
+  Literal literal() { return expression(0, 0); }
+  // A number alone, without operators.
+  Literal number();
+  uint32_t count(std::string_view what, uint32_t most = UINT32_MAX);
+
+  // Moves past the next semicolon.
+  void skip_statement();
+  // Moves past the brace that closes the one just read.
+  void skip_block();
+
+  [[noreturn]] void unexpected(std::string_view wanted) const;
+
+ private:
+  void skip_blanks();
+  size_t word_length(size_t from) const;
+  size_t number_length() const;
+  size_t string_length() const;
+  Literal expression(int least_precedence, unsigned depth);
+  Literal unary(unsigned depth);
+
+  std::string_view rest_;
+  uint32_t line_ = 1;
+  Token token_;
+};
+
+}  // namespace gpucore::ptx
