@@ -12,8 +12,8 @@ namespace gpucore::cpu {
 using DeviceSet = std::bitset<kMostDevices>;
 
 // One life of a device's primary context, from its first retain to its last release.
-struct Context {
-  explicit Context(int ordinal) : device(ordinal) {}
+struct ContextState {
+  explicit ContextState(int ordinal) : device(ordinal) {}
 
   // Once there is a fault, every call that involves the context repeats it.
   void require_healthy() const {
@@ -22,7 +22,7 @@ struct Context {
 
   const int device;
   DeviceSet peers;  // Whose memory outside pools its kernels may touch.
-  std::optional<Fault> fault;
+  std::optional<ContextFault> fault;
   // Set by a fault and by the context's end. Running kernels stop, and queued work is dropped.
   std::atomic<bool> lost = false;
 };

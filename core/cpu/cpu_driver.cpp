@@ -77,13 +77,14 @@ void mark_block(cu::Address block, size_t size, cu::Stream in_order_of) noexcept
   if (!driver_lost_to_fork()) Call(immortal<Machine>()).mark(block, size, kLive, in_order_of);
 }
 
-constexpr cu::Driver kCpuTable = [] {
+cu::Driver table_for(const Hardware& hardware) {
   cu::Driver table;
 #define GPUCORE_CPU_ENTRY(name, ...) table.name = table_entry<&Call::name, injection_for(#name)>;
   GPUCORE_REQUIRED_DRIVER_CALLS(GPUCORE_CPU_ENTRY)
   GPUCORE_OPTIONAL_DRIVER_CALLS(GPUCORE_CPU_ENTRY)
 #undef GPUCORE_CPU_ENTRY
-  table.target = {.format = CodeTarget::Format::ptx, .architecture = kArchitecture, .line_info = true};
+  table.target = {
+      .format = CodeTarget::Format::ptx, .architecture = hardware.architecture, .line_info = true};
   table.first_device_id = 65536;
   table.mark_live = mark_block<true>;
   table.mark_freed = mark_block<false>;
@@ -95,7 +96,12 @@ constexpr cu::Driver kCpuTable = [] {
   };
   table.explain_failure = [] { return std::string(failure_reason); };
   return table;
-}();
+}
+
+const cu::Driver& cpu_table() {
+  static const cu::Driver table = table_for(immortal<Machine>().hardware);
+  return table;
+}
 
 constinit std::atomic<bool> cpu_driver_started = false;
 
@@ -103,17 +109,17 @@ constinit std::atomic<bool> cpu_driver_started = false;
 }  // namespace cpu
 
 const cu::Driver& cpu_driver() {
-  if (driver_lost_to_fork()) return cpu::kCpuTable;
+  if (driver_lost_to_fork()) return cpu::cpu_table();
   note_driver_started();
   auto& machine = immortal<cpu::Machine>();
   const std::lock_guard lock(machine.mutex);
   machine.read_settings();
   cpu::cpu_driver_started = true;
-  return cpu::kCpuTable;
+  return cpu::cpu_table();
 }
 
 const cu::Driver* cpu_driver_if_started() noexcept {
-  return cpu::cpu_driver_started ? &cpu::kCpuTable : nullptr;
+  return cpu::cpu_driver_started ? &cpu::cpu_table() : nullptr;
 }
 
 CpuStats cpu_stats() {

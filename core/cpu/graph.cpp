@@ -4,21 +4,21 @@
 
 namespace gpucore::cpu {
 
-cu::Graph Graph::owner_of(cu::GraphNode node) noexcept {
+cu::Graph GraphState::owner_of(cu::GraphNode node) noexcept {
   return reinterpret_cast<cu::Graph>(address_of(node) / kHandleStep * kHandleStep);
 }
 
-size_t Graph::index_of(cu::GraphNode node) noexcept { return address_of(node) % kHandleStep - 1; }
+size_t GraphState::index_of(cu::GraphNode node) noexcept { return address_of(node) % kHandleStep - 1; }
 
-void Graph::append(std::shared_ptr<const Work> work, Frontier& frontier) {
+void GraphState::append(std::shared_ptr<const Command> command, Frontier& frontier) {
   if (nodes.size() + 1 == kHandleStep)
     reject(Result::out_of_memory, "a graph holds ", nodes.size(), " nodes at most");
   Frontier next{reinterpret_cast<cu::GraphNode>(address_of(handle) + nodes.size() + 1)};
-  nodes.push_back({std::move(work), frontier, {}});
+  nodes.push_back({std::move(command), frontier, {}});
   frontier = std::move(next);
 }
 
-bool Graph::is_joined_by(const Frontier& frontier) const {
+bool GraphState::is_joined_by(const Frontier& frontier) const {
   std::vector<bool> joined(nodes.size());
   for (const cu::GraphNode node : frontier) joined[index_of(node)] = true;
   for (size_t index = nodes.size(); index-- > 0;) {

@@ -14,15 +14,16 @@ constexpr uint32_t kThreadsPerSm = 2048;
 constexpr uint32_t kBlocksPerSm = 32;
 constexpr uint32_t kRegistersPerSm = 65536;
 constexpr uint32_t kReservedSharedBytes = 1024;  // Of each block, for the system.
-constexpr uint32_t kSharedBytesPerSm = kOptInSharedBytes + kReservedSharedBytes;
-constexpr int kLastAttribute = 147;  // As of CUDA 13.0.
+constexpr int kLastAttribute = 147;              // As of CUDA 13.0.
 
 }  // namespace
 
-std::optional<int> device_attribute(cu::DeviceAttribute attribute, int device) {
+uint32_t Hardware::shared_bytes_per_sm() const { return opt_in_shared_bytes + kReservedSharedBytes; }
+
+std::optional<int> Hardware::attribute(cu::DeviceAttribute which, int device) const {
   using enum cu::DeviceAttribute;
   // clang-format off
-  switch (attribute) {
+  switch (which) {
     case max_threads_per_block:                return kMostBlockThreads;
     case max_block_dim_x:                      return kLargestBlock.x;
     case max_block_dim_y:                      return kLargestBlock.y;
@@ -31,8 +32,8 @@ std::optional<int> device_attribute(cu::DeviceAttribute attribute, int device) {
     case max_grid_dim_y:                       return kLargestGrid.y;
     case max_grid_dim_z:                       return kLargestGrid.z;
     case max_shared_memory_per_block:          return kDefaultSharedBytes;
-    case max_shared_memory_per_block_optin:    return kOptInSharedBytes;
-    case max_shared_memory_per_multiprocessor: return kSharedBytesPerSm;
+    case max_shared_memory_per_block_optin:    return opt_in_shared_bytes;
+    case max_shared_memory_per_multiprocessor: return shared_bytes_per_sm();
     case total_constant_memory:                return 64 * kKiB;
     case warp_size:                            return kWarpThreads;
     case max_registers_per_block:
@@ -46,8 +47,8 @@ std::optional<int> device_attribute(cu::DeviceAttribute attribute, int device) {
     case l2_cache_size:                        return kMiB;
     case async_engine_count:                   return 2;
     case pci_bus_id:                           return device;
-    case compute_capability_major:             return kArchitecture / 10;
-    case compute_capability_minor:             return kArchitecture % 10;
+    case compute_capability_major:             return architecture / 10;
+    case compute_capability_minor:             return architecture % 10;
     case can_map_host_memory:
     case concurrent_kernels:
     case unified_addressing:
@@ -58,18 +59,19 @@ std::optional<int> device_attribute(cu::DeviceAttribute attribute, int device) {
     default:                                   break;
   }
   // clang-format on
-  const auto number = static_cast<int>(attribute);
+  const auto number = static_cast<int>(which);
   return number >= 1 && number <= kLastAttribute ? std::optional(0) : std::nullopt;
 }
 
-uint32_t resident_blocks(const ptx::Kernel& kernel, uint32_t block_threads, uint64_t dynamic_shared_bytes) {
-  if (block_threads > kernel.max_threads || dynamic_shared_bytes > kOptInSharedBytes) return 0;
+uint32_t Hardware::resident_blocks(const ptx::KernelEntry& kernel, uint32_t block_threads,
+                                   uint64_t dynamic_shared_bytes) const {
+  if (block_threads > kernel.max_threads || dynamic_shared_bytes > opt_in_shared_bytes) return 0;
   const uint64_t threads = round_up(block_threads, kWarpThreads);
   const uint64_t registers = threads * round_up(std::max(kernel.registers, 1U), 8);
   const uint64_t shared_bytes = kernel.static_shared_bytes + dynamic_shared_bytes + kReservedSharedBytes;
   return static_cast<uint32_t>(
       std::min<uint64_t>({kBlocksPerSm, kThreadsPerSm / threads, kRegistersPerSm / registers,
-                          kSharedBytesPerSm / shared_bytes}));
+                          shared_bytes_per_sm() / shared_bytes}));
 }
 
 uint64_t physical_memory() {

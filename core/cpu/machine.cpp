@@ -38,7 +38,7 @@ void Machine::read_settings() {
   if (open_contexts_ != 0) return;
   device_count_ = static_cast<int>(count.value_or(1));
   const uint64_t total = bytes ? *bytes : physical_memory() / kMiB * kMiB;
-  for (Device& each : devices_) each.memory.total = total;
+  for (DeviceState& each : devices_) each.memory.total = total;
 }
 
 void Machine::follow_overrides() noexcept {
@@ -51,7 +51,7 @@ bool Machine::must_fail_call() noexcept {
   return true;
 }
 
-Device& Machine::device(cu::Device ordinal) {
+DeviceState& Machine::device(cu::Device ordinal) {
   if (ordinal < 0 || ordinal >= device_count_) {
     reject(Result::invalid_device, "there is no CPU device ", ordinal, ", as GPUCORE_CPU_DEVICES is ",
            device_count_);
@@ -60,10 +60,10 @@ Device& Machine::device(cu::Device ordinal) {
 }
 
 void Machine::retain_context(cu::Device ordinal) {
-  Device& retained = device(ordinal);
+  DeviceState& retained = device(ordinal);
   if (retained.retains == 0) {
-    auto context = std::make_shared<Context>(ordinal);
-    auto legacy_stream = std::make_shared<Stream>(context, Stream::Kind::legacy);
+    auto context = std::make_shared<ContextState>(ordinal);
+    auto legacy_stream = std::make_shared<StreamState>(context, StreamState::Kind::legacy);
     scheduler.start();
     retained.context = std::move(context);
     retained.legacy_stream = std::move(legacy_stream);
@@ -73,12 +73,12 @@ void Machine::retain_context(cu::Device ordinal) {
 }
 
 void Machine::release_context(Lock& lock, cu::Device ordinal) {
-  Device& released = device(ordinal);
+  DeviceState& released = device(ordinal);
   if (released.retains == 0) reject(Result::invalid_context, "the device's context is not retained");
   if (--released.retains != 0) return;
 
   const auto context = std::exchange(released.context, nullptr);
-  graphs.for_each([&](Graph& graph) {
+  graphs.for_each([&](GraphState& graph) {
     if (graph.context == context) end_capture(graph);
   });
   released.legacy_stream.reset();
@@ -93,9 +93,9 @@ void Machine::release_context(Lock& lock, cu::Device ordinal) {
 }
 
 // NVIDIA's driver destroys these with their context. They stay in the count, or a leak would go unseen.
-void Machine::abandon_objects_of(const Context& context) noexcept {
+void Machine::abandon_objects_of(const ContextState& context) noexcept {
   const auto is_owned = [&](const auto& object) { return object.context.get() == &context; };
-  modules.for_each([&](Module& module) {
+  modules.for_each([&](ModuleState& module) {
     if (is_owned(module)) unload(module);
   });
   abandoned_objects_ += streams.remove_if(is_owned) + events.remove_if(is_owned) +
@@ -103,14 +103,14 @@ void Machine::abandon_objects_of(const Context& context) noexcept {
                         partitions.remove_if(is_owned) + memory.retire_all_of(context);
 }
 
-void Machine::end_capture(Graph& graph) noexcept {
-  for (Stream* stream : std::exchange(graph.streams, {})) {
+void Machine::end_capture(GraphState& graph) noexcept {
+  for (StreamState* stream : std::exchange(graph.streams, {})) {
     stream->frontier.clear();
     stream->capture.reset();
   }
 }
 
-void Machine::unload(Module& module) noexcept {
+void Machine::unload(ModuleState& module) noexcept {
   module.unloaded = true;
   for (const cu::Function function : module.functions) functions.remove(function);
   for (const auto& variable : module.variables) memory.retire(*variable);

@@ -1,4 +1,5 @@
 // Everything that the CPU devices hold. One lock guards it all, and no work runs under that lock.
+// A type named XState is what the driver keeps behind the handle cu::X.
 #pragma once
 
 #include <pthread.h>
@@ -9,6 +10,7 @@
 #include <memory>
 #include <mutex>
 
+#include "core/cpu/commands/launch.hpp"
 #include "core/cpu/graph.hpp"
 #include "core/cpu/handle_table.hpp"
 #include "core/cpu/memory_map.hpp"
@@ -17,23 +19,12 @@
 
 namespace gpucore::cpu {
 
-struct Device {
+struct DeviceState {
   DeviceMemory memory;
   unsigned retains = 0;
-  std::shared_ptr<Context> context;  // Null unless retained, as are the streams.
-  std::shared_ptr<Stream> legacy_stream;
-  std::map<pthread_t, std::shared_ptr<Stream>> thread_streams;
-};
-
-struct Function {
-  std::shared_ptr<const Module> module;
-  const ptx::Kernel* kernel = nullptr;
-  uint32_t most_dynamic_shared_bytes = 0;
-};
-
-struct SmSelection {
-  int device = 0;
-  SmSet sms;
+  std::shared_ptr<ContextState> context;  // Null unless retained, as are the streams.
+  std::shared_ptr<StreamState> legacy_stream;
+  std::map<pthread_t, std::shared_ptr<StreamState>> thread_streams;
 };
 
 class Machine {
@@ -47,30 +38,31 @@ class Machine {
   // Counts a call towards GPUCORE_CPU_FAIL_CALL, and says whether it is the one.
   bool must_fail_call() noexcept;
 
-  Device& device(cu::Device ordinal);
+  DeviceState& device(cu::Device ordinal);
   int device_count() const noexcept { return device_count_; }
 
   void retain_context(cu::Device ordinal);
   void release_context(Lock& lock, cu::Device ordinal);
 
   // Takes every stream out of the graph's capture.
-  static void end_capture(Graph& graph) noexcept;
-  void unload(Module& module) noexcept;
+  static void end_capture(GraphState& graph) noexcept;
+  void unload(ModuleState& module) noexcept;
   uint64_t live_objects() const noexcept;
 
+  const Hardware hardware = kAmpere;
   std::mutex mutex;
   MemoryMap memory;
   Scheduler scheduler{mutex, memory};
   KernelRunner runner;
 
-  HandleTable<cu::Stream, Stream> streams{"stream", last_handle_};
-  HandleTable<cu::Event, Event> events{"event", last_handle_};
-  HandleTable<cu::Pool, Pool> pools{"pool", last_handle_};
-  HandleTable<cu::Module, Module> modules{"module", last_handle_};
-  HandleTable<cu::Function, Function> functions{"function", last_handle_};
-  HandleTable<cu::Graph, Graph> graphs{"graph", last_handle_};
-  HandleTable<cu::GraphExec, GraphExec> graph_execs{"executable graph", last_handle_};
-  HandleTable<cu::GreenContext, Partition> partitions{"green context", last_handle_};
+  HandleTable<cu::Stream, StreamState> streams{"stream", last_handle_};
+  HandleTable<cu::Event, EventState> events{"event", last_handle_};
+  HandleTable<cu::Pool, PoolState> pools{"pool", last_handle_};
+  HandleTable<cu::Module, ModuleState> modules{"module", last_handle_};
+  HandleTable<cu::Function, FunctionState> functions{"function", last_handle_};
+  HandleTable<cu::Graph, GraphState> graphs{"graph", last_handle_};
+  HandleTable<cu::GraphExec, GraphExecState> graph_execs{"executable graph", last_handle_};
+  HandleTable<cu::GreenContext, PartitionState> partitions{"green context", last_handle_};
   // The driver has no call that destroys one of these, so equal ones are shared.
   std::vector<SmSelection> sm_selections;
   uint32_t sm_splits = 0;
@@ -79,9 +71,9 @@ class Machine {
   uint64_t injected_failures = 0;
 
  private:
-  void abandon_objects_of(const Context& context) noexcept;
+  void abandon_objects_of(const ContextState& context) noexcept;
 
-  std::array<Device, kMostDevices> devices_;
+  std::array<DeviceState, kMostDevices> devices_;
   int device_count_ = 0;
   unsigned open_contexts_ = 0;
   uint64_t abandoned_objects_ = 0;

@@ -67,7 +67,7 @@ void MemoryMap::retire(Region& region) noexcept {
   slot = &region;
 }
 
-size_t MemoryMap::retire_all_of(const Context& context) noexcept {
+size_t MemoryMap::retire_all_of(const ContextState& context) noexcept {
   const size_t before = live_count_;
   // Retiring erases entries, so the walk goes by address.
   for (auto entry = regions_.begin(); entry != regions_.end();) {
@@ -99,7 +99,7 @@ std::shared_ptr<Region> MemoryMap::find_unreleased(uint64_t address) const noexc
   return region && !region->released ? region : nullptr;
 }
 
-std::string MemoryMap::describe(uint64_t address, const Context& viewer) const {
+std::string MemoryMap::describe(uint64_t address, const ContextState& viewer) const {
   if (address < 64 * kKiB) return address == 0 ? "null" : "a small offset from null";
   const auto nearest = nearest_range(regions_, address, [](const auto& region) { return region->size; });
   if (nearest != regions_.end()) {

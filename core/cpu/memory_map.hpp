@@ -27,7 +27,7 @@ class MemoryMap {
   // Ends a region's life. One with storage stays known for a while, so that a late access is named as such.
   void retire(Region& region) noexcept;
   // Retires what a context owned, and returns how much that was.
-  size_t retire_all_of(const Context& context) noexcept;
+  size_t retire_all_of(const ContextState& context) noexcept;
   // Forgets the retired regions.
   void empty_quarantine() noexcept;
 
@@ -35,7 +35,7 @@ class MemoryMap {
   std::shared_ptr<Region> find(uint64_t address) const noexcept;
   // The same unless the call that frees it has been made.
   std::shared_ptr<Region> find_unreleased(uint64_t address) const noexcept;
-  std::string describe(uint64_t address, const Context& viewer) const;
+  std::string describe(uint64_t address, const ContextState& viewer) const;
 
   size_t live_count() const noexcept { return live_count_; }
 
@@ -52,7 +52,7 @@ class MemoryMap {
 // destroy it with the driver's lock held, and use it without.
 class MemoryView final : public ptx::AddressSpace {
  public:
-  MemoryView(std::mutex& mutex, const MemoryMap& map, const Context& viewer)
+  MemoryView(std::mutex& mutex, const MemoryMap& map, const ContextState& viewer)
       : mutex_(mutex), map_(map), viewer_(viewer) {}
   MemoryView(const MemoryView&) = delete;
   MemoryView& operator=(const MemoryView&) = delete;
@@ -69,7 +69,7 @@ class MemoryView final : public ptx::AddressSpace {
 
   std::mutex& mutex_;
   const MemoryMap& map_;
-  const Context& viewer_;
+  const ContextState& viewer_;
   mutable std::unordered_set<std::shared_ptr<Region>> held_;
   // Only ever appended to, so that a kernel's threads find its few buffers without the lock.
   mutable std::array<ptx::MemoryRange, 16> found_;

@@ -13,7 +13,7 @@ constexpr uint64_t footprint(uint64_t size) { return round_up(size, 512); }
 
 }  // namespace
 
-void Pool::allocate(uint64_t size) {
+void PoolState::allocate(uint64_t size) {
   const uint64_t reachable = reserved_ + memory_.free();
   if (size > reachable || used_ + footprint(size) > reachable) {
     reject(Result::out_of_memory, "CPU device ", device, " has ", ByteCount{memory_.total},
@@ -23,19 +23,19 @@ void Pool::allocate(uint64_t size) {
   if (used_ > reserved_) reserve(std::min(round_up(used_, kReservationStep), reachable));
 }
 
-void Pool::begin_free(uint64_t size) noexcept {
+void PoolState::begin_free(uint64_t size) noexcept {
   used_ -= footprint(size);
   being_freed_ += footprint(size);
 }
 
-void Pool::end_free(uint64_t size) noexcept { being_freed_ -= footprint(size); }
+void PoolState::end_free(uint64_t size) noexcept { being_freed_ -= footprint(size); }
 
-void Pool::trim(uint64_t keep) noexcept {
+void PoolState::trim(uint64_t keep) noexcept {
   const uint64_t needed = std::max(keep, used_ + being_freed_);
   if (needed < reserved_) reserve(std::min(round_up(needed, kReservationStep), reserved_));
 }
 
-void Pool::reserve(uint64_t bytes) noexcept {
+void PoolState::reserve(uint64_t bytes) noexcept {
   memory_.reserved = memory_.reserved - reserved_ + bytes;
   reserved_ = bytes;
   peak_reserved_ = std::max(peak_reserved_, bytes);

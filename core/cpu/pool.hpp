@@ -15,12 +15,14 @@ struct DeviceMemory {
   uint64_t reserved = 0;
 };
 
-class Pool {
+class PoolState {
  public:
-  Pool(int ordinal, DeviceMemory& memory) : device(ordinal), memory_(memory) { accessors[ordinal] = true; }
-  Pool(const Pool&) = delete;
-  Pool& operator=(const Pool&) = delete;
-  ~Pool() { memory_.reserved -= reserved_; }
+  PoolState(int ordinal, DeviceMemory& memory) : device(ordinal), memory_(memory) {
+    accessors[ordinal] = true;
+  }
+  PoolState(const PoolState&) = delete;
+  PoolState& operator=(const PoolState&) = delete;
+  ~PoolState() { memory_.reserved -= reserved_; }
 
   // Rejects a size that neither the pool's slack nor the device's free memory covers.
   void allocate(uint64_t size);

@@ -4,7 +4,7 @@
 
 namespace gpucore::cpu {
 
-bool Region::is_visible_to(const Context& viewer) const noexcept {
+bool Region::is_visible_to(const ContextState& viewer) const noexcept {
   if (viewer.device == device) return true;
   if (is_host()) return (flags & cu::kHostPortable) != 0;
   return pool ? pool->accessors[viewer.device] : viewer.peers[device];

@@ -22,7 +22,7 @@ class Region {
 
   bool is_host() const noexcept { return kind == Kind::pinned || kind == Kind::registered; }
   bool holds(uint64_t address) const noexcept { return address - begin < size; }
-  bool is_visible_to(const Context& viewer) const noexcept;
+  bool is_visible_to(const ContextState& viewer) const noexcept;
 
   // The live block around an address that the region holds, or an empty range.
   ptx::MemoryRange live_block(uint64_t address) const noexcept;
@@ -45,8 +45,8 @@ class Region {
   bool released = false;  // The call that frees it has been made.
   unsigned users = 0;     // Running work that has looked it up.
   std::optional<Storage> storage;
-  std::shared_ptr<Pool> pool;
-  std::shared_ptr<Context> context;  // Null for a pool's memory, which outlives contexts.
+  std::shared_ptr<PoolState> pool;
+  std::shared_ptr<ContextState> context;  // Null for a pool's memory, which outlives contexts.
 
  private:
   struct Block {

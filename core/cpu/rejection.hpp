@@ -24,7 +24,7 @@ T& required(T* pointer) {
 }
 
 // What went wrong in queued work. It ends its context's useful life.
-struct Fault {
+struct ContextFault {
   Result code;
   std::string message;
 };

@@ -9,12 +9,12 @@ namespace {
 // A kernel may spin until another stream's has run, so this is not tied to the number of cores.
 constexpr size_t kMostWorkers = 64;
 
-std::optional<Fault> run_guarded(const Work& work, const MemoryView& memory,
-                                 const Context& context) noexcept {
+std::optional<ContextFault> run_guarded(const Command& command, const MemoryView& memory,
+                                        const ContextState& context) noexcept {
   try {
-    return work.run(memory, context.lost);
+    return command.run({memory, context.lost});
   } catch (const std::exception& error) {
-    Fault fault{Result::launch_failed, {}};
+    ContextFault fault{Result::launch_failed, {}};
     attempt([&] { fault.message = text("the CPU device could not run queued work: ", error.what()); });
     return fault;
   }
@@ -81,7 +81,7 @@ void Scheduler::await(Lock& lock, const Position& position) noexcept {
   await_until(lock, [&] { return position.reached(); });
 }
 
-void Scheduler::await(Lock& lock, const Context& context) noexcept {
+void Scheduler::await(Lock& lock, const ContextState& context) noexcept {
   for (const auto& [queue, owner] : busy_) {
     if (queue->context.get() == &context) want(*queue, queue->awaited_ = queue->end().count);
   }
@@ -94,7 +94,7 @@ void Scheduler::await(Lock& lock, const Context& context) noexcept {
   });
 }
 
-std::vector<Position> Scheduler::frontier(const Context& context) const {
+std::vector<Position> Scheduler::frontier(const ContextState& context) const {
   std::vector<Position> ends;
   for (const auto& [queue, owner] : busy_) {
     if (queue->context.get() == &context) ends.push_back(queue->end());
@@ -102,7 +102,7 @@ std::vector<Position> Scheduler::frontier(const Context& context) const {
   return ends;
 }
 
-void Scheduler::drain(Lock& lock, Context& context) noexcept {
+void Scheduler::drain(Lock& lock, ContextState& context) noexcept {
   lose(context);
   await(lock, context);
 }
@@ -122,13 +122,13 @@ void Scheduler::work(uint64_t crew) noexcept {
 void Scheduler::run_first_task(Lock& lock, Queue& queue) noexcept {
   queue.step_aside();
   wake_worker();
-  Context& context = *queue.context;
+  ContextState& context = *queue.context;
   if (!context.lost) {
-    const Work& work = *queue.tasks_.front().work;
+    const Command& command = *queue.tasks_.front().command;
     const MemoryView memory(mutex_, memory_, context);
     queue.running_ = true;
     lock.unlock();
-    auto fault = run_guarded(work, memory, context);
+    auto fault = run_guarded(command, memory, context);
     lock.lock();
     queue.running_ = false;
     if (fault && !context.lost) {
@@ -141,7 +141,7 @@ void Scheduler::run_first_task(Lock& lock, Queue& queue) noexcept {
   settle();
 }
 
-void Scheduler::lose(Context& context) noexcept {
+void Scheduler::lose(ContextState& context) noexcept {
   context.lost = true;
   for (const auto& [queue, owner] : busy_) {
     if (queue->context.get() == &context) reconsider(*queue);
@@ -170,7 +170,7 @@ void Scheduler::advance(Queue& queue) noexcept {
       if (demanded) want(*task.after.queue, task.after.count);
       return;
     }
-    if (task.work) {
+    if (task.command) {
       if (demanded) queue.join(ready_);
       return;
     }

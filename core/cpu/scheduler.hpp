@@ -11,9 +11,9 @@
 #include <unordered_map>
 #include <vector>
 
+#include "core/cpu/commands/command.hpp"
 #include "core/cpu/context.hpp"
 #include "core/cpu/memory_map.hpp"
-#include "core/cpu/work.hpp"
 #include "core/support/thread.hpp"
 
 namespace gpucore::cpu {
@@ -33,14 +33,14 @@ struct Position {
 // Any of its parts may be empty.
 struct Task {
   Position after;
-  std::shared_ptr<const Work> work;
+  std::shared_ptr<const Command> command;
   // Bookkeeping, which must not throw. It runs under the lock, even where the rest is dropped.
   std::function<void()> note;
 };
 
 class Queue : public std::enable_shared_from_this<Queue> {
  public:
-  explicit Queue(std::shared_ptr<Context> owner) : context(std::move(owner)) {}
+  explicit Queue(std::shared_ptr<ContextState> owner) : context(std::move(owner)) {}
   Queue(const Queue&) = delete;
   Queue& operator=(const Queue&) = delete;
 
@@ -48,7 +48,7 @@ class Queue : public std::enable_shared_from_this<Queue> {
   // After all that has been submitted so far.
   Position end() noexcept { return {shared_from_this(), finished_ + tasks_.size()}; }
 
-  const std::shared_ptr<Context> context;
+  const std::shared_ptr<ContextState> context;
 
  private:
   friend class Scheduler;
@@ -93,7 +93,7 @@ class Scheduler {
   void demand(const Position& position) noexcept;
   void await(Lock& lock, const Position& position) noexcept;
   // Waits for what the context's queues hold now.
-  void await(Lock& lock, const Context& context) noexcept;
+  void await(Lock& lock, const ContextState& context) noexcept;
   // Checks the condition whenever some work has ended.
   template <class Condition>
   void await_until(Lock& lock, Condition condition) noexcept {
@@ -101,14 +101,14 @@ class Scheduler {
   }
 
   // The ends of the context's queues that are not idle.
-  std::vector<Position> frontier(const Context& context) const;
+  std::vector<Position> frontier(const ContextState& context) const;
   // Stops the context's kernels, drops its queued work, and returns when its queues are idle.
-  void drain(Lock& lock, Context& context) noexcept;
+  void drain(Lock& lock, ContextState& context) noexcept;
 
  private:
   void work(uint64_t crew) noexcept;
   void run_first_task(Lock& lock, Queue& queue) noexcept;
-  void lose(Context& context) noexcept;
+  void lose(ContextState& context) noexcept;
   void want(Queue& queue, uint64_t count) noexcept;
   void reconsider(Queue& queue) noexcept;
   void advance(Queue& queue) noexcept;

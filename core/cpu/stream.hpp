@@ -5,15 +5,16 @@
 #include <vector>
 
 #include "core/cpu/graph.hpp"
+#include "core/cpu/partition.hpp"
 #include "core/cpu/scheduler.hpp"
 
 namespace gpucore::cpu {
 
-struct Stream : Queue {
+struct StreamState : Queue {
   // The legacy stream and the blocking ones wait for each other's earlier work.
   enum class Kind : uint8_t { non_blocking, blocking, legacy };
 
-  Stream(std::shared_ptr<Context> owner, Kind ordering) : Queue(std::move(owner)), kind(ordering) {}
+  StreamState(std::shared_ptr<ContextState> owner, Kind ordering) : Queue(std::move(owner)), kind(ordering) {}
 
   // For a call that cannot be captured. As on a GPU, trying it spoils the capture.
   void forbid_capture(const char* action) const {
@@ -30,23 +31,23 @@ struct Stream : Queue {
 
   const Kind kind;
   int priority = 0;
-  std::shared_ptr<const Partition> partition;
-  std::shared_ptr<Graph> capture;
+  std::shared_ptr<const PartitionState> partition;
+  std::shared_ptr<GraphState> capture;
   Frontier frontier;
 };
 
-struct Event {
+struct EventState {
   using Clock = std::chrono::steady_clock;
 
   // What the latest record stands for: either positions, or nodes of a capture.
   struct Record {
     std::vector<Position> positions;
     std::shared_ptr<Clock::time_point> time;
-    std::shared_ptr<Graph> capture;
+    std::shared_ptr<GraphState> capture;
     Frontier frontier;
   };
 
-  std::shared_ptr<Context> context;
+  std::shared_ptr<ContextState> context;
   bool timed = false;
   Record record;
 };

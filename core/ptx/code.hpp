@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "core/ptx/program.hpp"
+#include "core/ptx/executable.hpp"
 #include "core/ptx/syntax/types.hpp"
 
 namespace gpucore::ptx {
@@ -56,7 +56,7 @@ class ConstantPool {
 // The modifiers that handlers read while they run.
 struct Mode {
   Rounding rounding = Rounding::nearest;
-  Space space = Space::generic;
+  StateSpace space = StateSpace::generic;
   uint8_t elements = 1;  // In the vector that is stored.
   // If not 0, only this many of an access's first bytes need be within bounds. The rest are there because
   // the access was widened: to a vector by the compiler, or to a word for an atomic of one or two bytes.
@@ -104,13 +104,13 @@ struct Instruction {
 };
 
 struct CallSite {
-  std::vector<Parameter> arguments;  // In the caller's local memory, like the results.
-  std::vector<Parameter> results;
+  std::vector<ParameterSlot> arguments;  // In the caller's local memory, like the results.
+  std::vector<ParameterSlot> results;
 };
 
 enum class Builtin : uint8_t { none, print, assertion };
 
-struct Function {
+struct FunctionCode {
   std::string name;
   bool is_kernel = false;
   bool defined = false;
@@ -118,8 +118,8 @@ struct Function {
   bool calls_by_pointer = false;
   Builtin builtin = Builtin::none;
   std::string refusal;  // Completes "it ...".
-  std::vector<Parameter> parameters;
-  std::vector<Parameter> results;
+  std::vector<ParameterSlot> parameters;
+  std::vector<ParameterSlot> results;
   uint32_t local_bytes = 0;
   uint32_t local_alignment = 16;
   uint32_t register_rows = 0;
@@ -148,10 +148,12 @@ constexpr uint32_t kStaticSharedAddress = 32 * kSharedGap;
 
 // Generic addresses of the other spaces, and of functions, lie where no host memory can. Each base is in the
 // middle of its window, so that a negative offset is still blamed on the right space.
-constexpr uint64_t window_base(Space space) {
+constexpr uint64_t window_base(StateSpace space) {
   return (uint64_t{0x7100} + static_cast<uint64_t>(space)) << 48 | uint64_t{1} << 47;
 }
-constexpr bool in_window(Space space, uint64_t address) { return address >> 48 == window_base(space) >> 48; }
+constexpr bool in_window(StateSpace space, uint64_t address) {
+  return address >> 48 == window_base(space) >> 48;
+}
 constexpr uint64_t kFunctionBase = uint64_t{0x7200} << 48;
 constexpr uint64_t kFunctionStep = 16;
 constexpr uint64_t function_address(uint64_t index) { return kFunctionBase + index * kFunctionStep; }
@@ -187,10 +189,10 @@ struct SourceLocation {
 };
 
 struct Code {
-  std::vector<Function> functions;
-  std::vector<Kernel> kernels;
-  std::map<uint32_t, KernelNeeds> needs;  // By Kernel::function.
-  std::vector<Variable> variables;
+  std::vector<FunctionCode> functions;
+  std::vector<KernelEntry> kernels;
+  std::map<uint32_t, KernelNeeds> needs;  // By KernelEntry::function.
+  std::vector<GlobalVariable> variables;
   std::vector<VariableImage> images;  // One for each variable.
   std::vector<SharedVariable> shared_variables;
   ConstantPool constants;

@@ -31,22 +31,22 @@ class Deadline {
                 }};
 };
 
-void run_kernels(Program& program) {
+void run_kernels(Executable& executable) {
   constexpr size_t kBlockBytes = 4096;
   Heap heap;
   std::vector<std::byte*> storage;
-  for (const Variable& variable : program.variables()) {
+  for (const GlobalVariable& variable : executable.variables()) {
     if (variable.size > kBlockBytes) return;
     storage.push_back(heap.allocate(variable.size, !variable.constant));
   }
-  program.place_variables(storage);
+  executable.place_variables(storage);
 
   const Deadline deadline;
-  for (const Kernel& kernel : program.kernels()) {
+  for (const KernelEntry& kernel : executable.kernels()) {
     if (!kernel.refusal.empty()) continue;
     const std::vector<std::byte*> pointers(kernel.parameter_bytes / sizeof(void*) + 1,
                                            heap.allocate(kBlockBytes));
-    run(program, kernel,
+    run(executable, kernel,
         {.grid = {2},
          .block = {40},
          .dynamic_shared_bytes = 256,
@@ -61,8 +61,8 @@ void run_kernels(Program& program) {
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   try {
-    gpucore::ptx::Program program({reinterpret_cast<const char*>(data), size});
-    gpucore::ptx::test::run_kernels(program);
+    gpucore::ptx::Executable executable({reinterpret_cast<const char*>(data), size});
+    gpucore::ptx::test::run_kernels(executable);
   } catch (const gpucore::Error& error) {
     if (!std::string_view(error.what()).starts_with("malformed PTX at line ")) std::abort();
   }

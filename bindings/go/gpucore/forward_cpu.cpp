@@ -14,6 +14,8 @@
 #include "core/cpu/calls/modules.cpp"
 #include "core/cpu/calls/partitions.cpp"
 #include "core/cpu/calls/streams.cpp"
+#include "core/cpu/commands/launch.cpp"
+#include "core/cpu/commands/transfer.cpp"
 #include "core/cpu/cpu_driver.cpp"
 #include "core/cpu/graph.cpp"
 #include "core/cpu/hardware.cpp"
@@ -23,4 +25,3 @@
 #include "core/cpu/region.cpp"
 #include "core/cpu/scheduler.cpp"
 #include "core/cpu/storage.cpp"
-#include "core/cpu/work.cpp"

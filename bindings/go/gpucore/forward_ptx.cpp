@@ -4,6 +4,7 @@
 
 // clang-format off
 #include "core/ptx/code.cpp"
+#include "core/ptx/executable.cpp"
 #include "core/ptx/isa/atomic.cpp"
 #include "core/ptx/isa/bit.cpp"
 #include "core/ptx/isa/builtins.cpp"
@@ -23,7 +24,6 @@
 #include "core/ptx/lower/flow_graph.cpp"
 #include "core/ptx/lower/register_allocation.cpp"
 #include "core/ptx/memory/memory_access.cpp"
-#include "core/ptx/program.cpp"
 #include "core/ptx/run/block.cpp"
 #include "core/ptx/run/grid.cpp"
 #include "core/ptx/run/launch.cpp"
@@ -31,6 +31,6 @@
 #include "core/ptx/run/warp_calls.cpp"
 #include "core/ptx/run/warp_waits.cpp"
 #include "core/ptx/syntax/declaration.cpp"
-#include "core/ptx/syntax/lexer.cpp"
 #include "core/ptx/syntax/parser.cpp"
+#include "core/ptx/syntax/scanner.cpp"
 #include "core/ptx/syntax/statement.cpp"

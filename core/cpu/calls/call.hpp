@@ -5,6 +5,7 @@
 #include <memory>
 #include <type_traits>
 
+#include "core/cpu/commands/transfer.hpp"
 #include "core/cpu/machine.hpp"
 #include "core/driver/driver.hpp"
 
@@ -30,28 +31,29 @@ class Call {
 
  private:
   // In contexts.cpp. The last two also reject a context that has faulted.
-  std::shared_ptr<Context> find_context(cu::Context handle) const noexcept;
-  std::shared_ptr<Context> find_current_context() const noexcept;
-  std::shared_ptr<Context> context_at(cu::Context handle) const;
-  std::shared_ptr<Context> current_context() const;
+  std::shared_ptr<ContextState> find_context(cu::Context handle) const noexcept;
+  std::shared_ptr<ContextState> find_current_context() const noexcept;
+  std::shared_ptr<ContextState> context_at(cu::Context handle) const;
+  std::shared_ptr<ContextState> current_context() const;
   static cu::Context handle_of(int device) noexcept;
 
   // In streams.cpp.
-  std::shared_ptr<Stream> any_stream_at(cu::Stream handle, const std::shared_ptr<Context>& context);
-  std::shared_ptr<Stream> stream_at(cu::Stream handle);
+  std::shared_ptr<StreamState> any_stream_at(cu::Stream handle, const std::shared_ptr<ContextState>& context);
+  std::shared_ptr<StreamState> stream_at(cu::Stream handle);
   // The same for a call that queues something, and so needs a current context.
-  std::shared_ptr<Stream> stream_for_work(cu::Stream handle);
-  std::list<Task> implicit_waits(Stream& stream);
-  void enqueue(Stream& stream, std::list<Task> tasks);
+  std::shared_ptr<StreamState> stream_for_work(cu::Stream handle);
+  std::list<Task> implicit_waits(StreamState& stream);
+  void enqueue(StreamState& stream, std::list<Task> tasks);
   // Queues the work, or adds it to the stream's capture.
-  void issue(Stream& stream, std::shared_ptr<const Work> work);
-  void forbid_captures_in(const Context& context, const char* action);
-  Result finish_wait(const Context& context);
+  void issue(StreamState& stream, std::shared_ptr<const Command> command);
+  void forbid_captures_in(const ContextState& context, const char* action);
+  Result finish_wait(const ContextState& context);
 
   // In copies.cpp.
-  Copy::End device_end(cu::Address address, size_t size, bool written, const Context& viewer) const;
-  Copy::End host_end(const void* data, size_t size, bool written, const Context& viewer) const;
-  Result copy(Stream& stream, Copy::End to, Copy::End from, size_t size);
+  CopyCommand::End device_end(cu::Address address, size_t size, bool written,
+                              const ContextState& viewer) const;
+  CopyCommand::End host_end(const void* data, size_t size, bool written, const ContextState& viewer) const;
+  Result copy(StreamState& stream, CopyCommand::End to, CopyCommand::End from, size_t size);
   Result fill(cu::Address to, uint32_t pattern, size_t width, size_t count, cu::Stream stream);
 
   // In host_memory.cpp.
@@ -59,10 +61,11 @@ class Call {
   Result release_host_region(void* data, Region::Kind kind, Result if_unknown);
 
   // In launches.cpp. Checks the configuration and reads the arguments, into a launch that knows its SMs.
-  void prepare(Launch& launch, const Context& context, const cu::KernelNodeParameters& parameters);
+  void prepare(LaunchCommand& launch, const ContextState& context,
+               const cu::KernelNodeParameters& parameters);
 
   // In graphs.cpp.
-  Graph::Node& kernel_node_at(cu::GraphNode node) const;
+  GraphState::Node& kernel_node_at(cu::GraphNode node) const;
 
   Machine& machine_;
   Lock lock_;

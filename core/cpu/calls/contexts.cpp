@@ -20,25 +20,25 @@ cu::Context Call::handle_of(int device) noexcept {
   return reinterpret_cast<cu::Context>(kFirstContext + static_cast<uintptr_t>(device));
 }
 
-std::shared_ptr<Context> Call::find_context(cu::Context handle) const noexcept {
+std::shared_ptr<ContextState> Call::find_context(cu::Context handle) const noexcept {
   const uint64_t ordinal = address_of(handle) - kFirstContext;
   if (ordinal >= static_cast<uint64_t>(machine_.device_count())) return nullptr;
   return machine_.device(static_cast<int>(ordinal)).context;
 }
 
-std::shared_ptr<Context> Call::find_current_context() const noexcept {
+std::shared_ptr<ContextState> Call::find_current_context() const noexcept {
   if (context_stack.depth == 0) return nullptr;
   return find_context(handle_of(context_stack.devices[context_stack.depth - 1U]));
 }
 
-std::shared_ptr<Context> Call::context_at(cu::Context handle) const {
+std::shared_ptr<ContextState> Call::context_at(cu::Context handle) const {
   auto context = find_context(handle);
   if (!context) reject(Result::invalid_context, Hex{address_of(handle)}, " is no live context");
   context->require_healthy();
   return context;
 }
 
-std::shared_ptr<Context> Call::current_context() const {
+std::shared_ptr<ContextState> Call::current_context() const {
   auto context = find_current_context();
   if (!context) reject(Result::invalid_context, "no live context is current on this thread");
   context->require_healthy();

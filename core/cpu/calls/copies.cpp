@@ -7,7 +7,7 @@ namespace {
 // NVIDIA's driver sends this much ordinary memory along with the command, and waits for the stream beyond it.
 constexpr size_t kLargestInlineUpload = 64 * kKiB;
 
-Copy::End end_within(const Region& region, uint64_t address, size_t size, bool written) {
+CopyCommand::End end_within(const Region& region, uint64_t address, size_t size, bool written) {
   if (!fits_within(address - region.begin, size, region.size)) {
     reject(Result::invalid_value, size, " bytes at ", Hex{address}, " run past the end of the ", region.size,
            " bytes at ", Hex{region.begin});
@@ -20,7 +20,8 @@ Copy::End end_within(const Region& region, uint64_t address, size_t size, bool w
 
 }  // namespace
 
-Copy::End Call::device_end(cu::Address address, size_t size, bool written, const Context& viewer) const {
+CopyCommand::End Call::device_end(cu::Address address, size_t size, bool written,
+                                  const ContextState& viewer) const {
   const auto region = machine_.memory.find_unreleased(address);
   if (!region || !region->is_visible_to(viewer)) {
     reject(Result::invalid_value, Hex{address}, " is ",
@@ -30,7 +31,8 @@ Copy::End Call::device_end(cu::Address address, size_t size, bool written, const
   return end_within(*region, address, size, written);
 }
 
-Copy::End Call::host_end(const void* data, size_t size, bool written, const Context& viewer) const {
+CopyCommand::End Call::host_end(const void* data, size_t size, bool written,
+                                const ContextState& viewer) const {
   const uint64_t address = address_of(data);
   const auto region = machine_.memory.find(address);
   if (data == nullptr || (region && (region->released || !region->is_host()))) {
@@ -40,23 +42,23 @@ Copy::End Call::host_end(const void* data, size_t size, bool written, const Cont
   return end_within(*region, address, size, written);
 }
 
-Result Call::copy(Stream& stream, Copy::End to, Copy::End from, size_t size) {
+Result Call::copy(StreamState& stream, CopyCommand::End to, CopyCommand::End from, size_t size) {
   if (to.address != from.address && to.address < from.address + size && from.address < to.address + size) {
     reject(Result::invalid_value, "the ranges overlap, which on a GPU gives undefined data");
   }
-  auto work = std::make_shared<Copy>();
-  work->to = to;
-  work->from = from;
-  work->size = size;
+  auto command = std::make_shared<CopyCommand>();
+  command->to = to;
+  command->from = from;
+  command->size = size;
   // A graph reads and writes ordinary memory when it is replayed. Any other copy is finished with it on
   // return.
   bool waits = !stream.capture && (to.pageable || from.pageable);
   if (waits && from.pageable && size <= kLargestInlineUpload) {
-    work->staged.assign(bytes_at(from.address), bytes_at(from.address + size));
-    work->from.address = address_of(work->staged.data());
+    command->staged.assign(bytes_at(from.address), bytes_at(from.address + size));
+    command->from.address = address_of(command->staged.data());
     waits = false;
   }
-  issue(stream, std::move(work));
+  issue(stream, std::move(command));
   if (waits) {
     machine_.scheduler.await(lock_, stream.end());
     stream.context->require_healthy();
@@ -69,32 +71,32 @@ Result Call::fill(cu::Address to, uint32_t pattern, size_t width, size_t count, 
   if (count == 0) return Result::success;
   if (to % width != 0) reject(Result::invalid_value, Hex{to}, " is not aligned to ", width, " bytes");
   if (count > SIZE_MAX / width) return Result::invalid_value;
-  auto work = std::make_shared<Fill>();
-  work->size = count * width;
-  work->to = device_end(to, work->size, true, *stream->context).address;
-  work->pattern = pattern;
-  issue(*stream, std::move(work));
+  auto command = std::make_shared<FillCommand>();
+  command->size = count * width;
+  command->to = device_end(to, command->size, true, *stream->context).address;
+  command->pattern = pattern;
+  issue(*stream, std::move(command));
   return Result::success;
 }
 
 Result Call::cuMemcpyHtoDAsync(cu::Address to, const void* from, size_t size, cu::Stream stream_handle) {
   const auto stream = stream_for_work(stream_handle);
   if (size == 0) return Result::success;
-  const Context& viewer = *stream->context;
+  const ContextState& viewer = *stream->context;
   return copy(*stream, device_end(to, size, true, viewer), host_end(from, size, false, viewer), size);
 }
 
 Result Call::cuMemcpyDtoHAsync(void* to, cu::Address from, size_t size, cu::Stream stream_handle) {
   const auto stream = stream_for_work(stream_handle);
   if (size == 0) return Result::success;
-  const Context& viewer = *stream->context;
+  const ContextState& viewer = *stream->context;
   return copy(*stream, host_end(to, size, true, viewer), device_end(from, size, false, viewer), size);
 }
 
 Result Call::cuMemcpyDtoDAsync(cu::Address to, cu::Address from, size_t size, cu::Stream stream_handle) {
   const auto stream = stream_for_work(stream_handle);
   if (size == 0) return Result::success;
-  const Context& viewer = *stream->context;
+  const ContextState& viewer = *stream->context;
   return copy(*stream, device_end(to, size, true, viewer), device_end(from, size, false, viewer), size);
 }
 

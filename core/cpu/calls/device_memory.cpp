@@ -15,7 +15,7 @@ Result Call::cuMemGetInfo(size_t* free, size_t* total) {
 Result Call::cuMemPoolCreate(cu::Pool* pool, const cu::PoolProperties* properties) {
   auto& handle = required(pool);
   const int device = required(properties).location.id;
-  handle = machine_.pools.add(std::make_shared<Pool>(device, machine_.device(device).memory));
+  handle = machine_.pools.add(std::make_shared<PoolState>(device, machine_.device(device).memory));
   return Result::success;
 }
 

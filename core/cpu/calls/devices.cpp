@@ -108,7 +108,7 @@ Result Call::cuDeviceTotalMem(size_t* bytes, cu::Device device) {
 
 Result Call::cuDeviceGetAttribute(int* value, cu::DeviceAttribute attribute, cu::Device device) {
   machine_.device(device);
-  const auto answer = device_attribute(attribute, device);
+  const auto answer = machine_.hardware.attribute(attribute, device);
   if (!answer) reject(Result::invalid_value, "there is no device attribute ", static_cast<int>(attribute));
   required(value) = *answer;
   return Result::success;

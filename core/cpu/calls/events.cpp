@@ -7,13 +7,13 @@ namespace {
 
 constexpr unsigned kEventBlockingSync = 1;
 
-void require_open_capture(const Graph& graph) {
+void require_open_capture(const GraphState& graph) {
   if (graph.streams.empty())
     reject(Result::invalid_value, "the event was recorded in a capture that has ended");
 }
 
 // For the host, which cannot ask about work that is only captured.
-bool is_done(const Event& event) {
+bool is_done(const EventState& event) {
   event.context->require_healthy();
   if (const auto& graph = event.record.capture) {
     require_open_capture(*graph);
@@ -24,14 +24,14 @@ bool is_done(const Event& event) {
   return std::all_of(positions.begin(), positions.end(), [](const Position& each) { return each.reached(); });
 }
 
-void wait_in_capture(Stream& stream, const Event::Record& record) {
-  Graph& graph = *record.capture;
+void wait_in_capture(StreamState& stream, const EventState::Record& record) {
+  GraphState& graph = *record.capture;
   require_open_capture(graph);
   if (stream.capture && stream.capture != record.capture) {
     stream.capture->invalidated = graph.invalidated = true;
     reject(Result::stream_capture_merge, "the stream and the event are in different captures");
   }
-  if (stream.kind == Stream::Kind::legacy || stream.context != graph.context) {
+  if (stream.kind == StreamState::Kind::legacy || stream.context != graph.context) {
     graph.streams.front()->forbid_capture("bring in the legacy stream or another device's");
   }
   Frontier frontier = stream.frontier;
@@ -48,7 +48,7 @@ void wait_in_capture(Stream& stream, const Event::Record& record) {
 Result Call::cuEventCreate(cu::Event* event, unsigned flags) {
   auto& handle = required(event);
   if ((flags & ~(kEventBlockingSync | cu::kEventDisableTiming)) != 0) return Result::invalid_value;
-  auto created = std::make_shared<Event>();
+  auto created = std::make_shared<EventState>();
   created->context = current_context();
   created->timed = (flags & cu::kEventDisableTiming) == 0;
   handle = machine_.events.add(std::move(created));
@@ -66,15 +66,15 @@ Result Call::cuEventRecord(cu::Event event_handle, cu::Stream stream_handle) {
   if (event->context != stream->context) {
     reject(Result::invalid_handle, "the event and the stream belong to different contexts");
   }
-  Event::Record record;
+  EventState::Record record;
   if (stream->capture) {
     record.capture = stream->capture;
     record.frontier = stream->frontier;
   } else {
     enqueue(*stream, {});
     if (event->timed) {
-      record.time = std::make_shared<Event::Clock::time_point>();
-      machine_.scheduler.note(*stream, [time = record.time] { *time = Event::Clock::now(); });
+      record.time = std::make_shared<EventState::Clock::time_point>();
+      machine_.scheduler.note(*stream, [time = record.time] { *time = EventState::Clock::now(); });
     }
     if (!stream->idle()) record.positions.push_back(stream->end());
   }

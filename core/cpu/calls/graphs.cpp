@@ -4,20 +4,20 @@
 namespace gpucore::cpu {
 namespace {
 
-const Launch* launch_in(const std::shared_ptr<const Work>& work) {
-  return dynamic_cast<const Launch*>(work.get());
+const LaunchCommand* launch_in(const std::shared_ptr<const Command>& command) {
+  return dynamic_cast<const LaunchCommand*>(command.get());
 }
 
-void require_finished(const Graph& graph) {
+void require_finished(const GraphState& graph) {
   if (!graph.streams.empty()) reject(Result::illegal_state, "the graph is still being captured");
 }
 
 }  // namespace
 
-Graph::Node& Call::kernel_node_at(cu::GraphNode node) const {
-  const auto graph = machine_.graphs.find(Graph::owner_of(node));
-  const size_t index = Graph::index_of(node);
-  if (!graph || index >= graph->nodes.size() || launch_in(graph->nodes[index].work) == nullptr) {
+GraphState::Node& Call::kernel_node_at(cu::GraphNode node) const {
+  const auto graph = machine_.graphs.find(GraphState::owner_of(node));
+  const size_t index = GraphState::index_of(node);
+  if (!graph || index >= graph->nodes.size() || launch_in(graph->nodes[index].command) == nullptr) {
     reject(Result::invalid_value, Hex{address_of(node)}, " is no kernel node of a live graph");
   }
   return graph->nodes[index];
@@ -28,10 +28,10 @@ Result Call::cuStreamBeginCapture(cu::Stream handle, cu::CaptureMode mode) {
   const auto stream = stream_at(handle);
   if (mode != cu::CaptureMode::relaxed)
     reject(Result::not_supported, "the CPU device captures in relaxed mode only");
-  if (stream->kind == Stream::Kind::legacy)
+  if (stream->kind == StreamState::Kind::legacy)
     reject(Result::stream_capture_unsupported, "the legacy stream cannot capture");
   if (stream->capture) reject(Result::illegal_state, "the stream is already capturing");
-  auto graph = std::make_shared<Graph>();
+  auto graph = std::make_shared<GraphState>();
   graph->context = stream->context;
   graph->streams.push_back(stream.get());
   graph->handle = machine_.graphs.add(graph);
@@ -102,10 +102,10 @@ Result Call::cuGraphInstantiateWithFlags(cu::GraphExec* exec, cu::Graph graph_ha
   if (flags != 0) return Result::invalid_value;
   if (current_context() != graph->context)
     reject(Result::invalid_context, "the graph's context is not current");
-  auto created = std::make_shared<GraphExec>();
+  auto created = std::make_shared<GraphExecState>();
   created->source = graph_handle;
   created->context = graph->context;
-  for (const Graph::Node& node : graph->nodes) created->steps.push_back(node.work);
+  for (const GraphState::Node& node : graph->nodes) created->steps.push_back(node.command);
   handle = machine_.graph_execs.add(std::move(created));
   return Result::success;
 }
@@ -124,11 +124,11 @@ Result Call::cuGraphLaunch(cu::GraphExec exec_handle, cu::Stream stream_handle) 
   if (!exec->last_replay.reached() && exec->last_replay.queue != stream)
     tasks.push_back({.after = exec->last_replay});
   for (const auto& step : exec->steps) {
-    const Launch* launch = launch_in(step);
+    const LaunchCommand* launch = launch_in(step);
     if (launch != nullptr && launch->partition && launch->partition->destroyed) {
       reject(Result::invalid_context, "the green context that the graph was captured on was destroyed");
     }
-    tasks.push_back({.work = step});
+    tasks.push_back({.command = step});
   }
   enqueue(*stream, std::move(tasks));
   exec->last_replay = stream->end();
@@ -136,8 +136,8 @@ Result Call::cuGraphLaunch(cu::GraphExec exec_handle, cu::Stream stream_handle) 
 }
 
 Result Call::cuGraphKernelNodeGetParams(cu::GraphNode handle, cu::KernelNodeParameters* parameters) {
-  Graph::Node& node = kernel_node_at(handle);
-  const Launch& launch = *launch_in(node.work);
+  GraphState::Node& node = kernel_node_at(handle);
+  const LaunchCommand& launch = *launch_in(node.command);
   node.arguments.resize(launch.kernel->parameters.size());
   for (size_t index = 0; index < node.arguments.size(); ++index) {
     node.arguments[index] =
@@ -156,11 +156,11 @@ Result Call::cuGraphExecKernelNodeSetParams(cu::GraphExec handle, cu::GraphNode 
                                             const cu::KernelNodeParameters* parameters) {
   const auto exec = machine_.graph_execs.at(handle);
   // A copy, which keeps the SMs of the capture and leaves queued replays their own arguments.
-  auto launch = std::make_shared<Launch>(*launch_in(kernel_node_at(node).work));
-  if (Graph::owner_of(node) != exec->source)
+  auto launch = std::make_shared<LaunchCommand>(*launch_in(kernel_node_at(node).command));
+  if (GraphState::owner_of(node) != exec->source)
     reject(Result::invalid_value, "the node belongs to another graph");
   prepare(*launch, *exec->context, required(parameters));
-  exec->steps[Graph::index_of(node)] = std::move(launch);
+  exec->steps[GraphState::index_of(node)] = std::move(launch);
   return Result::success;
 }
 

@@ -18,8 +18,8 @@ void check_extent(const char* noun, ptx::Dim3 extent, ptx::Dim3 most) {
   }
 }
 
-void check_limits(const Launch& launch, const Function& function) {
-  const ptx::Kernel& kernel = *function.kernel;
+void check_limits(const LaunchCommand& launch, const FunctionState& function, const Hardware& hardware) {
+  const ptx::KernelEntry& kernel = *function.kernel;
   check_extent("grid", launch.grid, kLargestGrid);
   check_extent("block", launch.block, kLargestBlock);
   const uint32_t most_threads = std::min(kernel.max_threads, kMostBlockThreads);
@@ -38,13 +38,14 @@ void check_limits(const Launch& launch, const Function& function) {
   if (!launch.cooperative) return;
   const uint64_t sms = launch.partition ? launch.partition->sm_ids.size() : kSmCount;
   const uint64_t most_blocks =
-      sms * resident_blocks(kernel, static_cast<uint32_t>(launch.block.count()), launch.shared_bytes);
+      sms *
+      hardware.resident_blocks(kernel, static_cast<uint32_t>(launch.block.count()), launch.shared_bytes);
   if (launch.grid.count() > most_blocks) {
     reject(Result::cooperative_launch_too_large, sms, " SMs hold ", most_blocks, " such blocks at once");
   }
 }
 
-std::vector<std::byte> pack_arguments(const ptx::Kernel& kernel, void** arguments, void** extra) {
+std::vector<std::byte> pack_arguments(const ptx::KernelEntry& kernel, void** arguments, void** extra) {
   std::vector<std::byte> packed(kernel.parameter_bytes);
   if (packed.empty()) return packed;
   if ((arguments == nullptr) == (extra == nullptr)) {
@@ -71,7 +72,8 @@ std::vector<std::byte> pack_arguments(const ptx::Kernel& kernel, void** argument
 
 }  // namespace
 
-void Call::prepare(Launch& launch, const Context& context, const cu::KernelNodeParameters& parameters) {
+void Call::prepare(LaunchCommand& launch, const ContextState& context,
+                   const cu::KernelNodeParameters& parameters) {
   const auto function = machine_.functions.at(parameters.function);
   if (function->module->context.get() != &context || current_context().get() != &context) {
     reject(Result::invalid_handle, "the kernel and the stream must belong to the current context");
@@ -84,7 +86,7 @@ void Call::prepare(Launch& launch, const Context& context, const cu::KernelNodeP
   launch.grid = {parameters.grid[0], parameters.grid[1], parameters.grid[2]};
   launch.block = {parameters.block[0], parameters.block[1], parameters.block[2]};
   launch.shared_bytes = parameters.shared_bytes;
-  check_limits(launch, *function);
+  check_limits(launch, *function, machine_.hardware);
   launch.parameters = pack_arguments(*function->kernel, parameters.arguments, parameters.extra);
 }
 
@@ -100,7 +102,7 @@ Result Call::cuLaunchKernelEx(const cu::LaunchConfig* config, cu::Function funct
                               void** extra) {
   const auto& [grid, block, shared_bytes, stream_handle, attributes, attribute_count] = required(config);
   const auto stream = stream_for_work(stream_handle);
-  auto launch = std::make_shared<Launch>();
+  auto launch = std::make_shared<LaunchCommand>();
   launch->partition = stream->partition;
   for (const cu::LaunchAttribute& attribute : std::span(attributes, attribute_count)) {
     if (attribute.id != cu::LaunchAttributeId::cooperative) {

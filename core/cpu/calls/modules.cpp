@@ -33,22 +33,22 @@ class JitLog {
   void** size_ = nullptr;  // The size travels in place of a pointer.
 };
 
-ptx::Program parse_image(const char* image, const JitLog& log) {
+ptx::Executable parse_image(const char* image, const Hardware& hardware, const JitLog& log) {
   const bool is_cubin = std::strncmp(image, "\177ELF", 4) == 0;
   const bool is_fatbin = std::strncmp(image, "\x50\xED\x55\xBA", 4) == 0;
   if (is_cubin || is_fatbin) {
     log.refuse_image(Result::no_binary_for_gpu,
                      text("the CPU device runs only PTX, and this image is a ", is_cubin ? "cubin" : "fatbin",
-                          "; load the source, or PTX for compute_", kArchitecture));
+                          "; load the source, or PTX for compute_", hardware.architecture));
   }
   try {
-    return ptx::Program(image);
+    return ptx::Executable(image);
   } catch (const Error& error) {
     log.refuse_image(Result::invalid_ptx, error.what());
   }
 }
 
-uint32_t shared_bytes_left(uint32_t limit, const ptx::Kernel& kernel) {
+uint32_t shared_bytes_left(uint32_t limit, const ptx::KernelEntry& kernel) {
   return limit - std::min(limit, kernel.static_shared_bytes);
 }
 
@@ -60,18 +60,19 @@ Result Call::cuModuleLoadDataEx(cu::Module* module, const void* image, unsigned 
   const JitLog log(count, options, values);
   current_context();
   lock_.unlock();
-  const auto loaded = std::make_shared<Module>(parse_image(&required(static_cast<const char*>(image)), log));
+  const auto loaded = std::make_shared<ModuleState>(
+      parse_image(&required(static_cast<const char*>(image)), machine_.hardware, log));
   lock_.lock();
   loaded->context = current_context();
 
   // With room reserved, whatever has been made is known to the module, and so is undone.
-  const ptx::Program& program = loaded->program;
-  loaded->variables.reserve(program.variables().size());
-  loaded->functions.reserve(program.kernels().size());
+  const ptx::Executable& executable = loaded->executable;
+  loaded->variables.reserve(executable.variables().size());
+  loaded->functions.reserve(executable.kernels().size());
   ScopeExit undo([&] { machine_.unload(*loaded); });
   const int device = loaded->context->device;
   std::vector<std::byte*> storage;
-  for (const ptx::Variable& variable : program.variables()) {
+  for (const ptx::GlobalVariable& variable : executable.variables()) {
     if (variable.size > machine_.device(device).memory.free()) {
       reject(Result::out_of_memory, "the variable ", variable.name, " takes ", ByteCount{variable.size});
     }
@@ -80,10 +81,10 @@ Result Call::cuModuleLoadDataEx(cu::Module* module, const void* image, unsigned 
     region->writable = !variable.constant;
     storage.push_back(bytes_at(region->begin));
   }
-  loaded->program.place_variables(storage);
-  for (const ptx::Kernel& kernel : program.kernels()) {
-    loaded->functions.push_back(machine_.functions.add(std::make_shared<Function>(
-        Function{loaded, &kernel, shared_bytes_left(kDefaultSharedBytes, kernel)})));
+  loaded->executable.place_variables(storage);
+  for (const ptx::KernelEntry& kernel : executable.kernels()) {
+    loaded->functions.push_back(machine_.functions.add(std::make_shared<FunctionState>(
+        FunctionState{loaded, &kernel, shared_bytes_left(kDefaultSharedBytes, kernel)})));
   }
   handle = machine_.modules.add(loaded);
   undo.dismiss();
@@ -100,17 +101,17 @@ Result Call::cuModuleUnload(cu::Module handle) {
 Result Call::cuModuleGetFunction(cu::Function* function, cu::Module handle, const char* symbol) {
   current_context();
   const auto module = machine_.modules.at(handle);
-  const ptx::Kernel* kernel = module->program.find_kernel(&required(symbol));
+  const ptx::KernelEntry* kernel = module->executable.find_kernel(&required(symbol));
   if (kernel == nullptr) return Result::not_found;
   if (!kernel->refusal.empty()) reject(Result::invalid_ptx, kernel->refusal);
-  required(function) = module->functions[static_cast<size_t>(kernel - module->program.kernels().data())];
+  required(function) = module->functions[static_cast<size_t>(kernel - module->executable.kernels().data())];
   return Result::success;
 }
 
 Result Call::cuModuleGetGlobal(cu::Address* address, size_t* size, cu::Module handle, const char* symbol) {
   current_context();
   const auto module = machine_.modules.at(handle);
-  const auto& variables = module->program.variables();
+  const auto& variables = module->executable.variables();
   for (size_t index = 0; index < variables.size(); ++index) {
     if (variables[index].name != &required(symbol)) continue;
     if (address != nullptr) *address = module->variables[index]->begin;
@@ -175,7 +176,7 @@ Result Call::cuFuncSetAttribute(cu::Function handle, cu::FunctionAttribute attri
   current_context();
   const auto function = machine_.functions.at(handle);
   if (attribute != cu::FunctionAttribute::max_dynamic_shared_size_bytes) return Result::invalid_value;
-  const uint32_t most = shared_bytes_left(kOptInSharedBytes, *function->kernel);
+  const uint32_t most = shared_bytes_left(machine_.hardware.opt_in_shared_bytes, *function->kernel);
   if (static_cast<uint32_t>(value) > most) {
     reject(Result::invalid_value, "the kernel has room for ", most, " bytes of dynamic shared memory");
   }
@@ -189,9 +190,9 @@ Result Call::cuOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, cu::Functi
   const auto function = machine_.functions.at(handle);
   if (block_threads <= 0) return Result::invalid_value;
   const bool opted_in = shared_bytes <= function->most_dynamic_shared_bytes;
-  required(blocks) = opted_in ? static_cast<int>(resident_blocks(
-                                    *function->kernel, static_cast<uint32_t>(block_threads), shared_bytes))
-                              : 0;
+  const uint32_t resident = machine_.hardware.resident_blocks(
+      *function->kernel, static_cast<uint32_t>(block_threads), shared_bytes);
+  required(blocks) = opted_in ? static_cast<int>(resident) : 0;
   return Result::success;
 }
 

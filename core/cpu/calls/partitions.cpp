@@ -100,7 +100,7 @@ Result Call::cuGreenCtxCreate(cu::GreenContext* context, cu::ResourceDescription
   if (flags != cu::kGreenContextDefaultStream || index >= known.size() || known[index].device != device) {
     return Result::invalid_value;
   }
-  auto partition = std::make_shared<Partition>();
+  auto partition = std::make_shared<PartitionState>();
   partition->context = context_at(handle_of(device));
   for (uint32_t sm = 0; sm < kSmCount; ++sm) {
     if (known[index].sms[sm]) partition->sm_ids.push_back(sm);
@@ -142,7 +142,7 @@ Result Call::cuGreenCtxStreamCreate(cu::Stream* stream, cu::GreenContext context
   partition->context->require_healthy();
   if (flags != cu::kStreamNonBlocking)
     reject(Result::invalid_value, "a green context's streams must be non-blocking");
-  auto created = std::make_shared<Stream>(partition->context, Stream::Kind::non_blocking);
+  auto created = std::make_shared<StreamState>(partition->context, StreamState::Kind::non_blocking);
   created->priority = std::clamp(priority, kHighestPriority, 0);
   created->partition = partition;
   handle = machine_.streams.add(std::move(created));

@@ -4,17 +4,18 @@
 
 namespace gpucore::cpu {
 
-std::shared_ptr<Stream> Call::any_stream_at(cu::Stream handle, const std::shared_ptr<Context>& context) {
+std::shared_ptr<StreamState> Call::any_stream_at(cu::Stream handle,
+                                                 const std::shared_ptr<ContextState>& context) {
   if (address_of(handle) > cu::kPerThreadStream) return machine_.streams.at(handle);
   if (!context) reject(Result::invalid_context, "a default stream needs a current context");
-  Device& device = machine_.device(context->device);
+  DeviceState& device = machine_.device(context->device);
   if (address_of(handle) != cu::kPerThreadStream) return device.legacy_stream;
   auto& stream = device.thread_streams[pthread_self()];
-  if (!stream) stream = std::make_shared<Stream>(context, Stream::Kind::blocking);
+  if (!stream) stream = std::make_shared<StreamState>(context, StreamState::Kind::blocking);
   return stream;
 }
 
-std::shared_ptr<Stream> Call::stream_at(cu::Stream handle) {
+std::shared_ptr<StreamState> Call::stream_at(cu::Stream handle) {
   auto stream = any_stream_at(handle, find_current_context());
   stream->context->require_healthy();
   if (stream->partition && stream->partition->destroyed) {
@@ -23,50 +24,50 @@ std::shared_ptr<Stream> Call::stream_at(cu::Stream handle) {
   return stream;
 }
 
-std::shared_ptr<Stream> Call::stream_for_work(cu::Stream handle) {
+std::shared_ptr<StreamState> Call::stream_for_work(cu::Stream handle) {
   current_context();
   auto stream = stream_at(handle);
   stream->require_valid_capture();
   return stream;
 }
 
-std::list<Task> Call::implicit_waits(Stream& stream) {
+std::list<Task> Call::implicit_waits(StreamState& stream) {
   std::list<Task> waits;
-  if (stream.kind == Stream::Kind::blocking) {
+  if (stream.kind == StreamState::Kind::blocking) {
     const auto& legacy = machine_.device(stream.context->device).legacy_stream;
     if (legacy && !legacy->idle()) waits.push_back({.after = legacy->end()});
-  } else if (stream.kind == Stream::Kind::legacy) {
-    machine_.graphs.for_each([&](const Graph& graph) {
-      for (const Stream* other : graph.streams) {
-        if (other->context == stream.context && other->kind == Stream::Kind::blocking) {
+  } else if (stream.kind == StreamState::Kind::legacy) {
+    machine_.graphs.for_each([&](const GraphState& graph) {
+      for (const StreamState* other : graph.streams) {
+        if (other->context == stream.context && other->kind == StreamState::Kind::blocking) {
           other->forbid_capture("use the legacy stream");
         }
       }
     });
     for (auto& end : machine_.scheduler.frontier(*stream.context)) {
-      if (static_cast<Stream&>(*end.queue).kind == Stream::Kind::blocking)
+      if (static_cast<StreamState&>(*end.queue).kind == StreamState::Kind::blocking)
         waits.push_back({.after = std::move(end)});
     }
   }
   return waits;
 }
 
-void Call::enqueue(Stream& stream, std::list<Task> tasks) {
+void Call::enqueue(StreamState& stream, std::list<Task> tasks) {
   tasks.splice(tasks.begin(), implicit_waits(stream));
   machine_.scheduler.submit(stream, std::move(tasks));
 }
 
-void Call::issue(Stream& stream, std::shared_ptr<const Work> work) {
+void Call::issue(StreamState& stream, std::shared_ptr<const Command> command) {
   if (stream.capture) {
-    stream.capture->append(std::move(work), stream.frontier);
+    stream.capture->append(std::move(command), stream.frontier);
   } else {
-    enqueue(stream, {{.work = std::move(work)}});
+    enqueue(stream, {{.command = std::move(command)}});
   }
 }
 
-void Call::forbid_captures_in(const Context& context, const char* action) {
-  const Stream* capturing = nullptr;
-  machine_.graphs.for_each([&](Graph& graph) {
+void Call::forbid_captures_in(const ContextState& context, const char* action) {
+  const StreamState* capturing = nullptr;
+  machine_.graphs.for_each([&](GraphState& graph) {
     if (graph.context.get() != &context || graph.streams.empty()) return;
     graph.invalidated = true;
     capturing = graph.streams.front();
@@ -75,8 +76,8 @@ void Call::forbid_captures_in(const Context& context, const char* action) {
 }
 
 // As on a GPU, this is when pools heed their thresholds.
-Result Call::finish_wait(const Context& context) {
-  machine_.pools.for_each([&](Pool& pool) {
+Result Call::finish_wait(const ContextState& context) {
+  machine_.pools.for_each([&](PoolState& pool) {
     if (pool.device == context.device) pool.trim(pool.release_threshold);
   });
   context.require_healthy();
@@ -86,9 +87,9 @@ Result Call::finish_wait(const Context& context) {
 Result Call::cuStreamCreateWithPriority(cu::Stream* stream, unsigned flags, int priority) {
   auto& handle = required(stream);
   if (flags > cu::kStreamNonBlocking) return Result::invalid_value;
-  auto created =
-      std::make_shared<Stream>(current_context(), flags == cu::kStreamNonBlocking ? Stream::Kind::non_blocking
-                                                                                  : Stream::Kind::blocking);
+  auto created = std::make_shared<StreamState>(current_context(), flags == cu::kStreamNonBlocking
+                                                                      ? StreamState::Kind::non_blocking
+                                                                      : StreamState::Kind::blocking);
   created->priority = std::clamp(priority, kHighestPriority, 0);
   handle = machine_.streams.add(std::move(created));
   return Result::success;
@@ -122,14 +123,14 @@ Result Call::cuStreamQuery(cu::Stream handle) {
   const auto stream = stream_at(handle);
   stream->forbid_capture("ask whether it is done");
   const bool done =
-      stream->idle() && (stream->kind != Stream::Kind::legacy || implicit_waits(*stream).empty());
+      stream->idle() && (stream->kind != StreamState::Kind::legacy || implicit_waits(*stream).empty());
   return done ? Result::success : Result::not_ready;
 }
 
 Result Call::cuStreamSynchronize(cu::Stream handle) {
   const auto stream = stream_at(handle);
   stream->forbid_capture("wait for it");
-  if (stream->kind == Stream::Kind::legacy) enqueue(*stream, {});
+  if (stream->kind == StreamState::Kind::legacy) enqueue(*stream, {});
   machine_.scheduler.await(lock_, stream->end());
   return finish_wait(*stream->context);
 }

@@ -11,15 +11,15 @@ namespace {
 
 // An update maps the old bits and two operands to the new bits.
 template <class Word>
-using Update = Word (*)(Word old, Word b, Word c, Mode mode);
+using AtomicUpdate = Word (*)(Word old, Word b, Word c, Mode mode);
 
 // Operands: the old value, the address, b and c. The update sees in the mode which space it is in.
-template <class Word, Update<Word> kUpdate>
+template <class Word, AtomicUpdate<Word> kUpdate>
 void update_atomically(Warp& warp, const Instruction& instruction) {
   const Places places(warp, instruction, instruction.operands[1],
                       {instruction.mode.space, sizeof(Word), true});
-  const Input<Word> b(warp, instruction, 2);
-  const Input<Word> c(warp, instruction, 3);
+  const LaneInput<Word> b(warp, instruction, 2);
+  const LaneInput<Word> c(warp, instruction, 3);
   auto* const olds = warp.out<Lane<Word>>(instruction.operands[0]);
   const auto shared_start = reinterpret_cast<uintptr_t>(warp.block.shared.data());
   Mode mode = instruction.mode;
@@ -28,10 +28,10 @@ void update_atomically(Warp& warp, const Instruction& instruction) {
     Word old = __atomic_load_n(word, __ATOMIC_RELAXED);
     // No other host thread sees a block's shared memory.
     if (reinterpret_cast<uintptr_t>(word) - shared_start < warp.block.shared.size()) {
-      mode.space = Space::shared;
+      mode.space = StateSpace::shared;
       __atomic_store_n(word, kUpdate(old, b[lane], c[lane], mode), __ATOMIC_RELAXED);
     } else {
-      mode.space = Space::global;
+      mode.space = StateSpace::global;
       while (!__atomic_compare_exchange_n(word, &old, kUpdate(old, b[lane], c[lane], mode), true,
                                           __ATOMIC_SEQ_CST, __ATOMIC_RELAXED)) {
       }
@@ -83,7 +83,7 @@ Word update_integer(Word old, Word b, Word c, Mode /*mode*/) {
 // The adder at global memory flushes subnormals; that for shared memory does not.
 uint32_t add_single(uint32_t old, uint32_t b, uint32_t /*c*/, Mode mode) {
   const auto settle = [&](float value) {
-    return mode.space == Space::global ? flush_subnormal(value) : value;
+    return mode.space == StateSpace::global ? flush_subnormal(value) : value;
   };
   return to_lane(settle(real_sum(settle(from_lane<float>(old)), settle(from_lane<float>(b)))));
 }
@@ -91,7 +91,7 @@ uint32_t add_single(uint32_t old, uint32_t b, uint32_t /*c*/, Mode mode) {
 // The adder at global memory also passes a signalling NaN on unchanged.
 uint64_t add_double(uint64_t old, uint64_t b, uint64_t /*c*/, Mode mode) {
   for (const uint64_t input : {b, old}) {
-    if (mode.space == Space::global && std::isnan(from_lane<double>(input))) return input;
+    if (mode.space == StateSpace::global && std::isnan(from_lane<double>(input))) return input;
   }
   return to_lane(real_sum(from_lane<double>(old), from_lane<double>(b)));
 }
@@ -140,7 +140,7 @@ Operand emit_update(Decoder& d, Handler update, Type type, const AddressOperand&
 }
 
 void decode_atomic(Decoder& d) {
-  const Space space = d.take_space();
+  const StateSpace space = d.take_space();
   d.take_ordering();
   const size_t policies = d.take_cache_hints();
   const auto kind = static_cast<Atomic>(
@@ -191,13 +191,13 @@ uint64_t state_of_parity(uint32_t parity) { return uint64_t{parity} << 63; }
 bool phase_has_passed(uint64_t now, uint64_t then) { return ((now ^ then) & kPhaseBit) != 0; }
 uint32_t pending_arrivals(uint64_t state) { return state & kMostArrivals; }
 
-template <Update<uint64_t> kUpdate>
-Operand update_mbarrier(Decoder& d, size_t address_at, Space space, Operand b, Operand c = kZero) {
+template <AtomicUpdate<uint64_t> kUpdate>
+Operand update_mbarrier(Decoder& d, size_t address_at, StateSpace space, Operand b, Operand c = kZero) {
   return emit_update(d, update_atomically<uint64_t, kUpdate>, Type::b64, d.address(address_at, space), b, c);
 }
 
 void decode_mbarrier(Decoder& d) {
-  const Space space = d.take_space();
+  const StateSpace space = d.take_space();
   d.take_ordering();
   const Type type = d.take_type({Type::b64});
   if (d.take("inval")) return d.expect_arguments(1);
@@ -233,7 +233,7 @@ std::span<const Opcode> atomic_opcodes() { return kAtomicOpcodes; }
 void decode_copy_arrival(Decoder& d) {
   d.require(d.take("arrive"));
   const bool counts = d.take("noinc");
-  const Space space = d.take_space();
+  const StateSpace space = d.take_space();
   const Type type = d.take_type({Type::b64});
   d.expect_arguments(1);
   if (counts) update_mbarrier<arrive_at_mbarrier>(d, 0, space, d.constant(type, 1));

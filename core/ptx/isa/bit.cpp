@@ -65,7 +65,7 @@ T shift_right(T a, uint32_t count) {
 // With one count for all lanes, as most shifts have, the loop vectorises on any host.
 template <class T, T (*kShift)(T, uint32_t)>
 [[gnu::flatten]] void shift_by_immediate(Warp& warp, const Instruction& instruction) {
-  const Input<T> a(warp, instruction, 1);
+  const LaneInput<T> a(warp, instruction, 1);
   const auto count = static_cast<uint32_t>(instruction.immediate) % kBitsIn<T>;
   fill_active(warp, warp.out<Lane<T>>(instruction.operands[0]),
               [=](unsigned lane) { return to_lane(kShift(a[lane], count)); });

@@ -23,7 +23,7 @@ class BuiltinCall {
   uint64_t argument(size_t index) const {
     if (index >= site_.arguments.size()) fault(FaultKind::invalid_call, "passes too few arguments");
     uint64_t value = 0;
-    const Parameter& place = site_.arguments[index];
+    const ParameterSlot& place = site_.arguments[index];
     std::copy_n(local(place), std::min<size_t>(place.size, sizeof value),
                 reinterpret_cast<std::byte*>(&value));
     return value;
@@ -37,7 +37,8 @@ class BuiltinCall {
   template <class T>
   T read(uint64_t address) const {
     T value;
-    std::memcpy(&value, place_of(warp_, instruction_, lane_, address, {Space::generic, sizeof(T), false}),
+    std::memcpy(&value,
+                place_of(warp_, instruction_, lane_, address, {StateSpace::generic, sizeof(T), false}),
                 sizeof(T));
     return value;
   }
@@ -58,7 +59,7 @@ class BuiltinCall {
   }
 
  private:
-  std::byte* local(const Parameter& place) const {
+  std::byte* local(const ParameterSlot& place) const {
     return warp_.stack(lane_) + warp_.frame().local_base + place.offset;
   }
 

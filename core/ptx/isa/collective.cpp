@@ -12,8 +12,8 @@ enum class Shuffle : uint8_t { up, down, butterfly, index };
 // Two more operands follow the usual four: the lane or the distance, and the bounds of a segment.
 template <Shuffle kKind>
 void shuffle(Warp& warp, const Instruction& instruction) {
-  const Input<int32_t> amounts(warp, instruction, 4);
-  const Input<int32_t> bounds(warp, instruction, 5);
+  const LaneInput<int32_t> amounts(warp, instruction, 4);
+  const LaneInput<int32_t> bounds(warp, instruction, 5);
   std::array<int32_t, kLanes> sources;
   const LaneMask in_range = lanes_where([&](unsigned unsigned_lane) {
     const auto lane = static_cast<int32_t>(unsigned_lane);

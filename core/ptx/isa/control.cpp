@@ -36,7 +36,7 @@ void decode_branch(Decoder& d) {
 }
 
 void select_case(Warp& warp, const Instruction& instruction) {
-  const Input<uint32_t> indices(warp, instruction, 1);
+  const LaneInput<uint32_t> indices(warp, instruction, 1);
   warp.set_predicate(instruction.operands[0],
                      lanes_where([&](unsigned lane) { return indices[lane] == instruction.immediate; }));
 }
@@ -62,8 +62,8 @@ void decode_indexed_branch(Decoder& d) {
 }
 
 // Reads the list at `next`, if there is one, and moves past it.
-std::vector<Parameter> take_call_list(Decoder& d, size_t& next) {
-  std::vector<Parameter> places;
+std::vector<ParameterSlot> take_call_list(Decoder& d, size_t& next) {
+  std::vector<ParameterSlot> places;
   if (next == d.argument_count() || d.argument(next).shape != Argument::Shape::list) return places;
   for (const Term& term : d.argument(next++).terms) {
     const Symbol symbol = term.name.empty() ? Symbol{} : d.symbol(term);
@@ -83,7 +83,7 @@ void decode_call(Decoder& d) {
   const Term& target = d.term(next++);
   site.arguments = take_call_list(d, next);
 
-  Function& caller = d.draft.function;
+  FunctionCode& caller = d.draft.function;
   const Symbol callee = d.symbol(target);
   const bool direct = callee.kind == Symbol::Kind::function;
   if (direct) caller.callees.push_back(callee.value);

@@ -100,9 +100,9 @@ uint32_t upper_half(uint32_t value) { return value >> 16; }
 // that.
 template <class Word, bool kSubtracts>
 void add_with_carry(Warp& warp, const Instruction& instruction) {
-  const Input<Word> a(warp, instruction, 2);
-  const Input<Word> b(warp, instruction, 3);
-  const Input<bool> carry(warp, instruction, 4);
+  const LaneInput<Word> a(warp, instruction, 2);
+  const LaneInput<Word> b(warp, instruction, 3);
+  const LaneInput<bool> carry(warp, instruction, 4);
   const auto addend = [=](unsigned lane) { return kSubtracts ? ~b[lane] : b[lane]; };
   const auto sum = [=](unsigned lane) { return a[lane] + addend(lane) + Word{carry[lane]}; };
   const LaneMask carries = lanes_where([=](unsigned lane) {

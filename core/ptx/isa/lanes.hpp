@@ -68,24 +68,24 @@ template <class Bits, class Compute>
 
 // One parameter of such a function, for any lane. A Mode, if there is one, comes last.
 template <class T>
-struct Input {
-  Input(const Warp& warp, const Instruction& instruction, size_t slot)
+struct LaneInput {
+  LaneInput(const Warp& warp, const Instruction& instruction, size_t slot)
       : lanes(warp.in<Lane<T>>(instruction.operands[slot])) {}
   T operator[](unsigned lane) const { return from_lane<T>(lanes[lane]); }
   const Lane<T>* lanes;
 };
 
 template <>
-struct Input<bool> {
-  Input(const Warp& warp, const Instruction& instruction, size_t slot)
+struct LaneInput<bool> {
+  LaneInput(const Warp& warp, const Instruction& instruction, size_t slot)
       : bits(warp.predicate(instruction.operands[slot])) {}
   bool operator[](unsigned lane) const { return (bits & kLaneBits[lane]) != 0; }
   LaneMask bits;
 };
 
 template <>
-struct Input<Mode> {
-  Input(const Warp& /*warp*/, const Instruction& instruction, size_t /*slot*/) : mode(instruction.mode) {}
+struct LaneInput<Mode> {
+  LaneInput(const Warp& /*warp*/, const Instruction& instruction, size_t /*slot*/) : mode(instruction.mode) {}
   Mode operator[](unsigned /*lane*/) const { return mode; }
   Mode mode;
 };
@@ -104,10 +104,10 @@ struct Lanewise<kFunction, Result (*)(Parameters...)> {
  private:
   template <size_t... kIndex>
   static void bind(Warp& warp, const Instruction& instruction, std::index_sequence<kIndex...> /*indices*/) {
-    apply(warp, instruction, Input<Parameters>(warp, instruction, kIndex + 1)...);
+    apply(warp, instruction, LaneInput<Parameters>(warp, instruction, kIndex + 1)...);
   }
 
-  static void apply(Warp& warp, const Instruction& instruction, Input<Parameters>... inputs) {
+  static void apply(Warp& warp, const Instruction& instruction, LaneInput<Parameters>... inputs) {
     if constexpr (kResult == Width::predicate) {
       const LaneMask lanes = lanes_where([=](unsigned lane) { return kFunction(inputs[lane]...); });
       warp.set_predicate(instruction.operands[0], instruction.mode.invert ? ~lanes : lanes);

@@ -63,7 +63,7 @@ void store(Warp& warp, const Instruction& instruction) {
     return;
   }
   for (uint32_t element = 0; element < count; ++element) {
-    const Input<T> values(warp, instruction, 1 + element);
+    const LaneInput<T> values(warp, instruction, 1 + element);
     for_each_lane(warp.active, [&](unsigned lane) {
       write_memory<T, kOrdered>(places[lane] + element * sizeof(T), values[lane]);
     });
@@ -95,7 +95,7 @@ struct Transfer {
     values = argument.terms;
   }
 
-  Space space;
+  StateSpace space;
   bool atomic;   // It names a memory order.
   bool ordered;  // Atomic or volatile.
   uint32_t count;
@@ -106,7 +106,7 @@ struct Transfer {
 // Most loads in most kernels are of their parameters, by name.
 bool decode_parameter_load(Decoder& d, const Transfer& transfer) {
   const Term& address = d.term(1, Argument::Shape::address);
-  if (transfer.space != Space::parameter || address.name.empty()) return false;
+  if (transfer.space != StateSpace::parameter || address.name.empty()) return false;
   const Symbol parameter = d.symbol(Term{.name = address.name});
   const uint64_t size = size_of(transfer.type);
   if (parameter.kind != Symbol::Kind::parameter ||
@@ -141,7 +141,8 @@ void decode_load(Decoder& d) {
   const AddressOperand address = d.address(1, transfer.space);
   const auto choose = [&]<class T>(T) -> Handler {
     using Element = std::conditional_t<(sizeof(T) < 4), T, Lane<T>>;
-    return transfer.ordered && address.space != Space::parameter ? load<Element, true> : load<Element, false>;
+    return transfer.ordered && address.space != StateSpace::parameter ? load<Element, true>
+                                                                      : load<Element, false>;
   };
   std::vector<Operand> elements(transfer.count);
   for (Operand& element : elements) element = d.temporary(width_of(transfer.type));
@@ -165,27 +166,27 @@ void decode_store(Decoder& d) {
 
 void decode_address_conversion(Decoder& d) {
   const bool from_generic = d.take("to");
-  Space space = d.take_space();
-  d.require(space != Space::generic);
+  StateSpace space = d.take_space();
+  d.require(space != StateSpace::generic);
   const Type type = d.take_type({Type::u64});
   d.expect_arguments(2);
-  if (space == Space::parameter && !d.draft.function.is_kernel) space = Space::local;
+  if (space == StateSpace::parameter && !d.draft.function.is_kernel) space = StateSpace::local;
   const Operand address = d.input(1, type);
-  if (space == Space::global) return d.assign(0, type, address);
+  if (space == StateSpace::global) return d.assign(0, type, address);
   d.assign(
       0, type,
       d.add(type, address, d.constant(type, from_generic ? 0 - window_base(space) : window_base(space))));
 }
 
 bool is_in_space(uint64_t address, Mode mode) {
-  if (mode.space != Space::global) return in_window(mode.space, address);
-  return !in_window(Space::shared, address) && !in_window(Space::local, address);
+  if (mode.space != StateSpace::global) return in_window(mode.space, address);
+  return !in_window(StateSpace::shared, address) && !in_window(StateSpace::local, address);
 }
 
 // Constant memory is told from global memory by being one of the module's constants.
 void test_for_constant(Warp& warp, const Instruction& instruction) {
   const Code& code = warp.grid.code;
-  const Input<uint64_t> addresses(warp, instruction, 1);
+  const LaneInput<uint64_t> addresses(warp, instruction, 1);
   LaneMask inside = 0;
   for (size_t index = 0; index < code.variables.size(); ++index) {
     if (!code.variables[index].constant) continue;
@@ -198,8 +199,8 @@ void test_for_constant(Warp& warp, const Instruction& instruction) {
 
 void decode_space_test(Decoder& d) {
   const bool constant = d.take("const");
-  const Space space = d.take_space();
-  d.require(constant == (space == Space::generic));
+  const StateSpace space = d.take_space();
+  d.require(constant == (space == StateSpace::generic));
   d.expect_arguments(2);
   const Operation test = constant ? Operation{test_for_constant, Width::predicate} : lanewise<is_in_space>();
   d.assign(0, Type::pred, d.compute(test, {d.input(1, Type::u64)}, {.space = space}));
@@ -209,12 +210,12 @@ void decode_space_test(Decoder& d) {
 // read.
 void copy_to_shared(Warp& warp, const Instruction& instruction) {
   const uint32_t size = *warp.in<uint32_t>(instruction.operands[2]);
-  const Places targets(warp, instruction, instruction.operands[0], {Space::shared, size, true});
-  const Input<uint64_t> sources(warp, instruction, 1);
-  const Input<uint32_t> read_sizes(warp, instruction, 3);
+  const Places targets(warp, instruction, instruction.operands[0], {StateSpace::shared, size, true});
+  const LaneInput<uint64_t> sources(warp, instruction, 1);
+  const LaneInput<uint32_t> read_sizes(warp, instruction, 3);
   for_each_lane(warp.active, [&](unsigned lane) {
     const auto source = [&](uint32_t offset, uint32_t bytes) {
-      return place_of(warp, instruction, lane, sources[lane] + offset, {Space::global, bytes, false});
+      return place_of(warp, instruction, lane, sources[lane] + offset, {StateSpace::global, bytes, false});
     };
     if (read_sizes[lane] >= size) {
       std::memcpy(targets[lane], source(0, size), size);
@@ -231,7 +232,7 @@ void decode_async_copy(Decoder& d) {
   if (d.take_one_of({"commit_group", "wait_group", "wait_all"})) return;
   if (d.take("mbarrier")) return decode_copy_arrival(d);
   const size_t policies = d.take_cache_hints();
-  d.require(d.take("global") && d.take_space() == Space::shared);
+  d.require(d.take("global") && d.take_space() == StateSpace::shared);
   d.expect_arguments(3 + policies, 4 + policies);
   const uint64_t bytes = d.term(2).literal.bits;
   if (!d.term(2).name.empty() || (bytes != 4 && bytes != 8 && bytes != 16))
@@ -245,10 +246,10 @@ void decode_async_copy(Decoder& d) {
     read_size =
         skips ? d.select(Type::u32, kZero, size, d.input(term, Type::pred)) : d.input(term, Type::u32);
   }
-  const AddressOperand source = d.address(1, Space::global);
+  const AddressOperand source = d.address(1, StateSpace::global);
   const std::array inputs{d.add(Type::u64, source.base, d.constant(Type::u64, source.displacement)), size,
                           read_size};
-  d.emit_access(copy_to_shared, d.address(0, Space::shared), {}, inputs);
+  d.emit_access(copy_to_shared, d.address(0, StateSpace::shared), {}, inputs);
 }
 
 void decode_cache_hint(Decoder& d) {

@@ -101,11 +101,11 @@ std::optional<Rounding> Decoder::take_rounding() {
   return static_cast<Rounding>(*choice);
 }
 
-Space Decoder::take_space() {
-  if (take_one_of({"global", "const"})) return Space::global;
-  if (take_one_of({"shared", "shared::cta"})) return Space::shared;
-  if (take_one_of({"param", "param::entry", "param::func"})) return Space::parameter;
-  return take("local") ? Space::local : Space::generic;
+StateSpace Decoder::take_space() {
+  if (take_one_of({"global", "const"})) return StateSpace::global;
+  if (take_one_of({"shared", "shared::cta"})) return StateSpace::shared;
+  if (take_one_of({"param", "param::entry", "param::func"})) return StateSpace::parameter;
+  return take("local") ? StateSpace::local : StateSpace::generic;
 }
 
 bool Decoder::take_ordering() {
@@ -223,19 +223,19 @@ Operand Decoder::input(const Term& term, Type type) {
   return add(type, value, constant(type, term.literal.bits));
 }
 
-AddressOperand Decoder::address(size_t index, Space space) {
+AddressOperand Decoder::address(size_t index, StateSpace space) {
   const Term& whole = term(index, Argument::Shape::address);
   const Term base{.name = whole.name};
   // Only a kernel's own parameters are apart from local memory.
   const auto kind = base.name.empty() ? Symbol::Kind::reg : symbol(base).kind;
-  if (space == Space::parameter && (kind == Symbol::Kind::local || !draft.function.is_kernel))
-    space = Space::local;
-  if (space == Space::generic) {
-    if (kind == Symbol::Kind::shared || kind == Symbol::Kind::dynamic_shared) space = Space::shared;
-    if (kind == Symbol::Kind::local) space = Space::local;
-    if (kind == Symbol::Kind::parameter) space = Space::parameter;
+  if (space == StateSpace::parameter && (kind == Symbol::Kind::local || !draft.function.is_kernel))
+    space = StateSpace::local;
+  if (space == StateSpace::generic) {
+    if (kind == Symbol::Kind::shared || kind == Symbol::Kind::dynamic_shared) space = StateSpace::shared;
+    if (kind == Symbol::Kind::local) space = StateSpace::local;
+    if (kind == Symbol::Kind::parameter) space = StateSpace::parameter;
   }
-  return {space, input(base, space == Space::shared ? Type::u32 : Type::u64), whole.literal.bits};
+  return {space, input(base, space == StateSpace::shared ? Type::u32 : Type::u64), whole.literal.bits};
 }
 
 void Decoder::assign(const Term& target, Type type, Operand value) {

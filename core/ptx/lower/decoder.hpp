@@ -15,7 +15,7 @@ namespace gpucore::ptx {
 
 // Shared addresses are narrow, and all others wide.
 struct AddressOperand {
-  Space space;
+  StateSpace space;
   Operand base;
   uint64_t displacement;
 };
@@ -36,7 +36,7 @@ class Decoder {
   // Drops hints that change no result. A name that ends in a colon stands for all that start with it.
   void ignore(std::initializer_list<std::string_view> hints);
   std::optional<Rounding> take_rounding();
-  Space take_space();
+  StateSpace take_space();
   // Whether the access is volatile or names a memory order.
   bool take_ordering();
   // Returns how many operands they add: a cache policy, or none.
@@ -62,7 +62,7 @@ class Decoder {
   Symbol symbol(const Term& term);
   Operand input(const Term& term, Type type);
   Operand input(size_t index, Type type) { return input(term(index), type); }
-  AddressOperand address(size_t index, Space space);
+  AddressOperand address(size_t index, StateSpace space);
   // `value` must not be used afterwards.
   void assign(const Term& target, Type type, Operand value);
   void assign(size_t index, Type type, Operand value) { assign(term(index), type, value); }

@@ -4,7 +4,7 @@
 #include <charconv>
 #include <span>
 
-#include "core/ptx/syntax/lexer.hpp"
+#include "core/ptx/syntax/scanner.hpp"
 #include "core/support/arithmetic.hpp"
 
 namespace gpucore::ptx {
@@ -38,7 +38,7 @@ void Draft::declare_registers(std::string_view prefix, uint32_t count, Width wid
   scopes_.back().ranges[prefix] = {count, width};
 }
 
-Parameter Draft::allocate_local(uint64_t size, uint32_t alignment) {
+ParameterSlot Draft::allocate_local(uint64_t size, uint32_t alignment) {
   const uint64_t offset = round_up(local_bytes_, alignment);
   if (!fits_within(offset, size, kMostLocalBytes)) {
     throw Unsupported(text("more than ", ByteCount{kMostLocalBytes}, " of local memory a thread"));

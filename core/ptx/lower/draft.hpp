@@ -37,7 +37,7 @@ class Draft {
   Draft(Code& module, const SymbolTable& module_symbols);
 
   Code& code;
-  Function function;
+  FunctionCode function;
   std::vector<VirtualRegister> registers;
   std::vector<VectorLoad> vector_loads;  // Those of which the compiler did not say what is used.
   uint32_t location = 0;                 // That of the statements to come.
@@ -50,7 +50,7 @@ class Draft {
   // The registers prefix0 to prefix<count - 1>, which are made as they are used.
   void declare_registers(std::string_view prefix, uint32_t count, Width width);
   // Space in the frame's local memory until the scope closes.
-  Parameter allocate_local(uint64_t size, uint32_t alignment);
+  ParameterSlot allocate_local(uint64_t size, uint32_t alignment);
   std::optional<Symbol> find(std::string_view name);
 
   Operand new_register(Width width, bool temporary = false);

@@ -87,7 +87,7 @@ struct SlotPool {
 }  // namespace
 
 void allocate_registers(const FlowGraph& graph, const std::vector<VirtualRegister>& registers,
-                        Function& function) {
+                        FunctionCode& function) {
   std::vector<Lifetime> lifetimes = note_uses(graph, registers, function.instructions);
   extend_across_blocks(graph, lifetimes);
 

@@ -10,14 +10,14 @@ namespace gpucore::ptx {
 namespace {
 
 // Valid addresses in one space, and the host memory behind them.
-struct Region {
+struct Segment {
   uint64_t begin = 0;
   uint64_t size = 0;
   uint64_t host = 0;         // Of `begin`, for lane 0.
   uint64_t lane_stride = 0;  // Only in local memory does each lane have its own bytes.
   bool writable = false;
 
-  bool allows(uint64_t address, Access access) const {
+  bool allows(uint64_t address, MemoryAccess access) const {
     return fits_within(address - begin, access.size, size) && (address & (access.size - 1)) == 0 &&
            (writable || !access.writes);
   }
@@ -29,28 +29,28 @@ struct Region {
 uint64_t host_address(const std::byte* pointer) { return reinterpret_cast<uintptr_t>(pointer); }
 
 // The space that an address is really in, and where that space starts.
-std::pair<Space, uint64_t> resolve_space(Space space, uint64_t address) {
-  if (space != Space::generic) return {space, 0};
-  for (const Space windowed : {Space::shared, Space::local, Space::parameter}) {
+std::pair<StateSpace, uint64_t> resolve_space(StateSpace space, uint64_t address) {
+  if (space != StateSpace::generic) return {space, 0};
+  for (const StateSpace windowed : {StateSpace::shared, StateSpace::local, StateSpace::parameter}) {
     if (in_window(windowed, address)) return {windowed, window_base(windowed)};
   }
-  return {Space::global, 0};
+  return {StateSpace::global, 0};
 }
 
 // The only region that could hold the address.
-Region region_around(Warp& warp, Space named_space, uint64_t address) {
+Segment region_around(Warp& warp, StateSpace named_space, uint64_t address) {
   const auto [space, base] = resolve_space(named_space, address);
   switch (space) {
-    case Space::shared:
+    case StateSpace::shared:
       for (const SharedRange& range : warp.grid.shared_ranges) {
         if (address - base - range.address >= range.size) continue;
         return {base + range.address, range.size, host_address(warp.block.shared.data()) + range.offset, 0,
                 true};
       }
       return {};
-    case Space::local:
+    case StateSpace::local:
       return {base, warp.frame().local_end(), host_address(warp.stack(0)), warp.stack_stride(), true};
-    case Space::parameter:
+    case StateSpace::parameter:
       return {base, warp.grid.kernel.parameter_bytes, host_address(warp.grid.launch.parameters.data()), 0,
               false};
     default:
@@ -70,21 +70,21 @@ std::string describe_shared(const Grid& grid, uint64_t address) {
   return text("at the shared address ", Hex{address}, ", which is in no shared variable");
 }
 
-std::string describe_address(Warp& warp, Space named_space, uint64_t address, const Region& region) {
+std::string describe_address(Warp& warp, StateSpace named_space, uint64_t address, const Segment& region) {
   const auto [space, base] = resolve_space(named_space, address);
-  if (space == Space::shared) return describe_shared(warp.grid, address - base);
+  if (space == StateSpace::shared) return describe_shared(warp.grid, address - base);
   const auto offset = static_cast<int64_t>(address - region.begin);
-  if (space != Space::global) {
+  if (space != StateSpace::global) {
     return text("at offset ", offset, " of ",
-                space == Space::local ? "its local memory" : "the kernel's parameters", ", where there are ",
-                region.size, " bytes");
+                space == StateSpace::local ? "its local memory" : "the kernel's parameters",
+                ", where there are ", region.size, " bytes");
   }
   if (region.size == 0) return text("at ", Hex{address}, ", which is ", warp.grid.memory.describe(address));
   return text("at ", Hex{address}, ", offset ", offset, " in a block of ", region.size, " bytes");
 }
 
 [[noreturn, gnu::cold]] void report_access(Warp& warp, const Instruction& instruction, unsigned lane,
-                                           uint64_t address, Access access, const Region& region) {
+                                           uint64_t address, MemoryAccess access, const Segment& region) {
   const bool inside = address - region.begin < region.size;
   const bool misaligned = inside && address % access.size != 0;
   const bool fits = fits_within(address - region.begin, access.size, region.size);
@@ -98,11 +98,11 @@ std::string describe_address(Warp& warp, Space named_space, uint64_t address, co
 // Whether a widened access runs past the region's end only with bytes that it does not need. Being aligned,
 // it stays within the padding that all memory but the parameters has.
 [[gnu::cold]] bool overhangs_harmlessly(Warp& warp, const Instruction& instruction, unsigned lane,
-                                        uint64_t address, Access access, const Region& region) {
+                                        uint64_t address, MemoryAccess access, const Segment& region) {
   const uint32_t needed = instruction.mode.needed_bytes;
   const uint64_t offset = address - region.begin;
   if (needed == 0 || !fits_within(offset, needed, region.size) || address % access.size != 0 ||
-      resolve_space(access.space, address).first == Space::parameter) {
+      resolve_space(access.space, address).first == StateSpace::parameter) {
     return false;
   }
   if (!access.writes) return true;
@@ -115,7 +115,7 @@ std::string describe_address(Warp& warp, Space named_space, uint64_t address, co
 
 // `region` is a guess, and is replaced if it is wrong.
 uint64_t check_lane(Warp& warp, const Instruction& instruction, unsigned lane, uint64_t address,
-                    Access access, Region& region) {
+                    MemoryAccess access, Segment& region) {
   if (!region.allows(address, access)) [[unlikely]] {
     region = region_around(warp, access.space, address);
     if (!region.allows(address, access) &&
@@ -138,7 +138,7 @@ bool are_consecutive(const Address* addresses, uint32_t size) {
 
 // The region must allow the first lane's access.
 template <class Address>
-bool place_together(const Address* addresses, Address displacement, uint32_t size, const Region& region,
+bool place_together(const Address* addresses, Address displacement, uint32_t size, const Segment& region,
                     uint64_t* __restrict hosts) {
   const uint64_t last_offset = region.size - size;
   uint64_t signs = 0;
@@ -156,12 +156,12 @@ bool place_together(const Address* addresses, Address displacement, uint32_t siz
 
 // Returns the start of a consecutive run, or else 0, having filled `hosts`.
 template <class Address>
-uint64_t place_lanes(Warp& warp, const Instruction& instruction, const Address* addresses, Access access,
-                     bool wants_run, uint64_t* hosts) {
+uint64_t place_lanes(Warp& warp, const Instruction& instruction, const Address* addresses,
+                     MemoryAccess access, bool wants_run, uint64_t* hosts) {
   const auto displacement = static_cast<Address>(instruction.immediate);
   const auto address_of = [&](unsigned lane) { return static_cast<Address>(addresses[lane] + displacement); };
   const uint64_t first = address_of(first_lane(warp.active));
-  Region region = region_around(warp, access.space, first);
+  Segment region = region_around(warp, access.space, first);
   if (warp.active == kAllLanes && region.allows(first, access)) {
     if (wants_run && region.lane_stride == 0 && are_consecutive(addresses, access.size) &&
         fits_within(first - region.begin, uint64_t{kLanes} * access.size, region.size)) {
@@ -177,16 +177,17 @@ uint64_t place_lanes(Warp& warp, const Instruction& instruction, const Address* 
 
 }  // namespace
 
-Places::Places(Warp& warp, const Instruction& instruction, Operand address, Access access, bool wants_run) {
+Places::Places(Warp& warp, const Instruction& instruction, Operand address, MemoryAccess access,
+               bool wants_run) {
   run_ = reinterpret_cast<std::byte*>(
-      access.space == Space::shared
+      access.space == StateSpace::shared
           ? place_lanes(warp, instruction, warp.in<uint32_t>(address), access, wants_run, hosts_.data())
           : place_lanes(warp, instruction, warp.in<uint64_t>(address), access, wants_run, hosts_.data()));
 }
 
 std::byte* place_of(Warp& warp, const Instruction& instruction, unsigned lane, uint64_t address,
-                    Access access) {
-  Region region;
+                    MemoryAccess access) {
+  Segment region;
   return reinterpret_cast<std::byte*>(check_lane(warp, instruction, lane, address, access, region));
 }
 

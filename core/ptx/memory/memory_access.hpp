@@ -8,8 +8,8 @@
 
 namespace gpucore::ptx {
 
-struct Access {
-  Space space;
+struct MemoryAccess {
+  StateSpace space;
   uint32_t size;  // A power of two, to which the address must be aligned.
   bool writes;
 };
@@ -18,7 +18,8 @@ struct Access {
 class Places {
  public:
   // For the addresses in the operand, plus the instruction's displacement. Faults unless all are valid.
-  Places(Warp& warp, const Instruction& instruction, Operand address, Access access, bool wants_run = false);
+  Places(Warp& warp, const Instruction& instruction, Operand address, MemoryAccess access,
+         bool wants_run = false);
 
   // Not null if a run was wanted, the whole warp is active, and its lanes' bytes follow one another from
   // here.
@@ -33,6 +34,6 @@ class Places {
 
 // The same for one address of one lane.
 std::byte* place_of(Warp& warp, const Instruction& instruction, unsigned lane, uint64_t address,
-                    Access access);
+                    MemoryAccess access);
 
 }  // namespace gpucore::ptx

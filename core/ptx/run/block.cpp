@@ -8,13 +8,13 @@
 
 namespace gpucore::ptx {
 
-Block::Block(Grid& grid, Workbench& bench) : shared(grid.shared_bytes), grid_(grid) {
+ThreadBlock::ThreadBlock(Grid& grid, Workbench& bench) : shared(grid.shared_bytes), grid_(grid) {
   const auto count = static_cast<uint32_t>(divide_up(grid.threads_per_block, kLanes));
   warps_.reserve(count);
   for (uint32_t warp = 0; warp < count; ++warp) warps_.emplace_back(grid, bench, *this, warp);
 }
 
-void Block::restart(uint64_t block_number) {
+void ThreadBlock::restart(uint64_t block_number) {
   const Dim3& extent = grid_.launch.grid;
   number = block_number;
   index = {static_cast<uint32_t>(number % extent.x), static_cast<uint32_t>(number / extent.x % extent.y),
@@ -28,7 +28,7 @@ void Block::restart(uint64_t block_number) {
   for (Warp& warp : warps_) warp.restart();
 }
 
-void Block::arrive(uint32_t warp, const Arrival& arrival) {
+void ThreadBlock::arrive(uint32_t warp, const Arrival& arrival) {
   Barrier& barrier = barriers_[arrival.barrier];
   barriers_used_ |= uint32_t{1} << arrival.barrier;
   barrier.expected_threads = arrival.threads;
@@ -38,12 +38,12 @@ void Block::arrive(uint32_t warp, const Arrival& arrival) {
   release_if_complete(barrier);
 }
 
-void Block::retire_warp() {
+void ThreadBlock::retire_warp() {
   --live_warps_;
   for_each_lane(barriers_used_, [&](unsigned barrier) { release_if_complete(barriers_[barrier]); });
 }
 
-void Block::release_if_complete(Barrier& barrier) {
+void ThreadBlock::release_if_complete(Barrier& barrier) {
   const uint64_t expected =
       barrier.expected_threads != 0 ? divide_up(barrier.expected_threads, kLanes) : live_warps_;
   if (barrier.arrived_warps < expected) return;
@@ -51,7 +51,7 @@ void Block::release_if_complete(Barrier& barrier) {
   for_each_lane(complete.waiting_warps, [&](unsigned warp) { warps_[warp].leave_barrier(complete.votes); });
 }
 
-void Block::report_deadlock() const {
+void ThreadBlock::report_deadlock() const {
   const Warp* blamed = nullptr;
   const Path* stuck = nullptr;
   std::string others;

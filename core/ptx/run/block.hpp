@@ -16,13 +16,13 @@ struct Arrival {
   bool waits = true;
 };
 
-class Block {
+class ThreadBlock {
  public:
   static constexpr uint32_t kBarriers = 16;
 
-  Block(Grid& grid, Workbench& bench);
-  Block(const Block&) = delete;
-  Block& operator=(const Block&) = delete;
+  ThreadBlock(Grid& grid, Workbench& bench);
+  ThreadBlock(const ThreadBlock&) = delete;
+  ThreadBlock& operator=(const ThreadBlock&) = delete;
 
   uint64_t number = 0;              // In the order of dispatch.
   std::array<uint32_t, 3> index{};  // %ctaid

@@ -6,7 +6,8 @@
 
 namespace gpucore::ptx {
 
-Grid::Grid(const Code& module, const Kernel& launched, const Launch& request, const AddressSpace& addresses)
+Grid::Grid(const Code& module, const KernelEntry& launched, const GridLaunch& request,
+           const AddressSpace& addresses)
     : code(module),
       kernel(launched),
       launch(request),
@@ -37,7 +38,7 @@ Grid::Grid(const Code& module, const Kernel& launched, const Launch& request, co
   }
 }
 
-Frame& Workbench::take_frame(const Function& function) {
+Frame& Workbench::take_frame(const FunctionCode& function) {
   Frame*& spare = spares_of(function);
   if (spare != nullptr) return *std::exchange(spare, spare->caller);
   Frame& frame = frames_.emplace_back();

@@ -23,15 +23,16 @@ struct SharedRange {
 };
 
 struct Grid {
-  Grid(const Code& module, const Kernel& launched, const Launch& request, const AddressSpace& addresses);
+  Grid(const Code& module, const KernelEntry& launched, const GridLaunch& request,
+       const AddressSpace& addresses);
 
   bool should_end() const {
     return failed.load(std::memory_order_relaxed) || (launch.stop != nullptr && launch.stop->load());
   }
 
   const Code& code;
-  const Kernel& kernel;
-  const Launch& launch;
+  const KernelEntry& kernel;
+  const GridLaunch& launch;
   const AddressSpace& memory;
   const uint64_t stack_bytes;
   const uint32_t threads_per_block;
@@ -48,7 +49,7 @@ struct Grid {
 
 // One call of a function by some lanes of a warp.
 struct Frame {
-  const Function* function = nullptr;
+  const FunctionCode* function = nullptr;
   Frame* caller = nullptr;
   const Instruction* call = nullptr;  // In the caller.
   LaneMask lanes = 0;                 // Those that have not left it.
@@ -69,7 +70,7 @@ class Workbench {
   explicit Workbench(const Grid& grid) : grid_(grid), spare_frames_(grid.code.functions.size()) {}
 
   // The frame given back last is taken first, so warps that never wait all run in one that is in the cache.
-  Frame& take_frame(const Function& function);
+  Frame& take_frame(const FunctionCode& function);
   void give_back(Frame& frame);
 
   // The live block of global memory that holds the address, or an empty range.
@@ -82,7 +83,7 @@ class Workbench {
 
  private:
   MemoryRange look_up(uint64_t address);
-  Frame*& spares_of(const Function& function) {
+  Frame*& spares_of(const FunctionCode& function) {
     return spare_frames_[&function - grid_.code.functions.data()];
   }
 

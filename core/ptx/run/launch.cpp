@@ -26,7 +26,7 @@ constexpr uint32_t kPatience = 256;
 class Dispatcher {
  public:
   explicit Dispatcher(Grid& launched) : grid(launched), blocks_(grid.launch.grid.count()) {
-    const Function& entry = grid.code.functions[grid.kernel.function];
+    const FunctionCode& entry = grid.code.functions[grid.kernel.function];
     const uint64_t block_bytes = grid.shared_bytes +
                                  round_up(grid.threads_per_block, kLanes) * entry.stack_bytes() +
                                  divide_up(grid.threads_per_block, kLanes) * sizeof(Warp);
@@ -91,7 +91,7 @@ class Worker {
     Clock::time_point wake_time = Clock::time_point::max();
   };
 
-  bool start_next(Block& block) {
+  bool start_next(ThreadBlock& block) {
     if (claimed_.first == claimed_.second) claimed_ = dispatcher_.claim();
     exhausted_ = claimed_.first == claimed_.second;
     if (!exhausted_) block.restart(claimed_.first++);
@@ -112,7 +112,7 @@ class Worker {
   }
 
   // Returns false if another host thread has failed.
-  bool give_turns(Block& block, Round& round) {
+  bool give_turns(ThreadBlock& block, Round& round) {
     bool stuck = true;
     for (Warp& warp : block.warps()) {
       if (warp.finished()) continue;
@@ -141,7 +141,7 @@ class Worker {
   Grid& grid_;
   const bool leads_;
   Workbench bench_;
-  std::list<Block> resident_;
+  std::list<ThreadBlock> resident_;
   std::pair<uint64_t, uint64_t> claimed_;
   bool exhausted_ = false;
   uint32_t vain_polls_ = 0;
@@ -181,7 +181,7 @@ std::optional<Fault> Dispatcher::run() {
 
 }  // namespace
 
-std::optional<Fault> run(const Program& program, const Kernel& kernel, const Launch& launch,
+std::optional<Fault> run(const Executable& executable, const KernelEntry& kernel, const GridLaunch& launch,
                          const AddressSpace& memory) {
   if (!kernel.refusal.empty()) fail(ErrorKind::compile, kernel.refusal);
   if (launch.parameters.size() < kernel.parameter_bytes) {
@@ -192,7 +192,7 @@ std::optional<Fault> run(const Program& program, const Kernel& kernel, const Lau
     refuse("a block of the kernel ", kernel.name, " has too many threads or too much shared memory");
   }
   if (launch.grid.count() == 0 || launch.block.count() == 0) return std::nullopt;
-  Grid grid(program.code(), kernel, launch, memory);
+  Grid grid(executable.code(), kernel, launch, memory);
   return Dispatcher(grid).run();
 }
 

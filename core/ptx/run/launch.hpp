@@ -10,8 +10,8 @@
 #include <string>
 #include <string_view>
 
+#include "core/ptx/executable.hpp"
 #include "core/ptx/memory/address_space.hpp"
-#include "core/ptx/program.hpp"
 
 namespace gpucore::ptx {
 
@@ -32,11 +32,11 @@ struct Fault {
 };
 
 // The caller checks the grid, the block and the shared memory against its device's limits.
-struct Launch {
+struct GridLaunch {
   Dim3 grid;
   Dim3 block;
   uint32_t dynamic_shared_bytes = 0;
-  std::span<const std::byte> parameters;  // Packed as Kernel::parameters says.
+  std::span<const std::byte> parameters;  // Packed as KernelEntry::parameters says.
   // All blocks are resident at once, so they may wait for each other. Memory grows with the grid.
   bool cooperative = false;
   // Block b reports sm_ids[b % size] as %smid, or 0 if there are none.
@@ -52,7 +52,7 @@ struct Launch {
 
 // Returns when every block has finished or one has faulted. Any number of launches may run at once.
 // Throws for a refused kernel or parameters of the wrong size, and when the host runs out of memory.
-std::optional<Fault> run(const Program& program, const Kernel& kernel, const Launch& launch,
+std::optional<Fault> run(const Executable& executable, const KernelEntry& kernel, const GridLaunch& launch,
                          const AddressSpace& memory);
 
 }  // namespace gpucore::ptx

@@ -11,7 +11,7 @@
 
 namespace gpucore::ptx {
 
-class Block;
+class ThreadBlock;
 using Clock = std::chrono::steady_clock;
 
 // Thrown to end a launch, and caught at the top of each host thread.
@@ -45,14 +45,14 @@ struct Exchange {
 
 class Warp {
  public:
-  Warp(Grid& launch_grid, Workbench& workbench, Block& owner, uint32_t number)
+  Warp(Grid& launch_grid, Workbench& workbench, ThreadBlock& owner, uint32_t number)
       : grid(launch_grid), bench(workbench), block(owner), index(number) {}
 
   // For handlers
 
   Grid& grid;
   Workbench& bench;
-  Block& block;
+  ThreadBlock& block;
   const uint32_t index;
   LaneMask active = 0;  // The lanes that run the present instruction. Never empty.
   Exchange exchange;
@@ -121,8 +121,8 @@ class Warp {
   void divert(Path& path);
 
   // warp_calls.cpp
-  Frame& open_frame(const Function& function, Frame* caller, LaneMask lanes);
-  const Function& callee_of(const Instruction& call, LaneMask& lanes) const;
+  Frame& open_frame(const FunctionCode& function, Frame* caller, LaneMask lanes);
+  const FunctionCode& callee_of(const Instruction& call, LaneMask& lanes) const;
   void call(Path& path);
   void leave(Path& path);
   void exit(Path& path);

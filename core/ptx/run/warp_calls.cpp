@@ -13,13 +13,13 @@
 namespace gpucore::ptx {
 namespace {
 
-bool same_sizes(const std::vector<Parameter>& left, const std::vector<Parameter>& right) {
+bool same_sizes(const std::vector<ParameterSlot>& left, const std::vector<ParameterSlot>& right) {
   return std::equal(left.begin(), left.end(), right.begin(), right.end(),
-                    [](const Parameter& a, const Parameter& b) { return a.size == b.size; });
+                    [](const ParameterSlot& a, const ParameterSlot& b) { return a.size == b.size; });
 }
 
-void pass_values(Warp& warp, const Frame& source, const std::vector<Parameter>& from, const Frame& target,
-                 const std::vector<Parameter>& to) {
+void pass_values(Warp& warp, const Frame& source, const std::vector<ParameterSlot>& from, const Frame& target,
+                 const std::vector<ParameterSlot>& to) {
   for (size_t index = 0; index < std::min(from.size(), to.size()); ++index) {
     if (to[index].size == 0) continue;
     for_each_lane(warp.active, [&](unsigned lane) {
@@ -43,7 +43,7 @@ void grow_stacks(Frame& root, size_t needed) {
 
 }  // namespace
 
-Frame& Warp::open_frame(const Function& function, Frame* caller, LaneMask lanes) {
+Frame& Warp::open_frame(const FunctionCode& function, Frame* caller, LaneMask lanes) {
   Frame& frame = bench.take_frame(function);
   frame.caller = caller;
   frame.lanes = lanes;
@@ -60,7 +60,7 @@ Frame& Warp::open_frame(const Function& function, Frame* caller, LaneMask lanes)
 }
 
 // The function that the first of the lanes calls. Leaves in `lanes` those that call the same one.
-const Function& Warp::callee_of(const Instruction& call, LaneMask& lanes) const {
+const FunctionCode& Warp::callee_of(const Instruction& call, LaneMask& lanes) const {
   const auto* const pointers = in<uint64_t>(call.operands[0]);
   const unsigned leader = first_lane(lanes);
   const uint64_t pointer = pointers[leader];
@@ -75,7 +75,7 @@ const Function& Warp::callee_of(const Instruction& call, LaneMask& lanes) const 
   if (number >= grid.code.functions.size() || function_address(number) != pointer) {
     refuse_call("calls the address ", Hex{pointer}, ", where there is no function of this module");
   }
-  const Function& callee = grid.code.functions[number];
+  const FunctionCode& callee = grid.code.functions[number];
   if (callee.builtin != Builtin::none) return callee;
   const CallSite& site = frame_->function->calls[call.immediate];
   if (callee.is_kernel) refuse_call("calls the kernel ", readable_name(callee.name), " as a function");
@@ -92,7 +92,7 @@ const Function& Warp::callee_of(const Instruction& call, LaneMask& lanes) const 
 
 void Warp::call(Path& path) {
   const Instruction& instruction = *path.next;
-  const Function& callee = callee_of(instruction, active);
+  const FunctionCode& callee = callee_of(instruction, active);
   if (active != path.lanes) split(path, path.lanes & ~active);
   const CallSite& site = frame_->function->calls[instruction.immediate];
   if (callee.builtin != Builtin::none) {

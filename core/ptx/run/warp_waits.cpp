@@ -66,9 +66,9 @@ void Warp::settle_barrier() {
     const auto& operands = path.next->operands;
     const unsigned lane = first_lane(path.lanes);
     const uint32_t barrier = in<uint32_t>(operands[kBarrierNumber])[lane];
-    if (barrier >= Block::kBarriers) {
+    if (barrier >= ThreadBlock::kBarriers) {
       fault(FaultKind::deadlock, *path.next, lane,
-            text("waits at barrier ", barrier, ", but a block has only ", Block::kBarriers));
+            text("waits at barrier ", barrier, ", but a block has only ", ThreadBlock::kBarriers));
     }
     if (&path != paths_.data() && barrier != arrival.barrier) return;
     arrival.barrier = barrier;

@@ -12,17 +12,17 @@ constexpr uint64_t kLargestVariable = uint64_t{1} << 40;
 
 class InitialiserReader {
  public:
-  InitialiserReader(Lexer& lexer, Type type, const SymbolTable& symbols, Code& code, VariableImage& image)
-      : lexer_(lexer), type_(type), symbols_(symbols), code_(code), image_(image) {}
+  InitialiserReader(Scanner& scanner, Type type, const SymbolTable& symbols, Code& code, VariableImage& image)
+      : scanner_(scanner), type_(type), symbols_(symbols), code_(code), image_(image) {}
 
   void read() {
     size_t open = 0;
     do {
-      while (lexer_.accept("{")) ++open;
-      if (!lexer_.at("}")) append(read_element());
-      while (open != 0 && lexer_.accept("}")) --open;
-    } while (open != 0 && lexer_.accept(","));
-    if (open != 0) lexer_.unexpected("'}'");
+      while (scanner_.accept("{")) ++open;
+      if (!scanner_.at("}")) append(read_element());
+      while (open != 0 && scanner_.accept("}")) --open;
+    } while (open != 0 && scanner_.accept(","));
+    if (open != 0) scanner_.unexpected("'}'");
   }
 
  private:
@@ -33,24 +33,25 @@ class InitialiserReader {
   }
 
   uint64_t read_element() {
-    if (lexer_.at(Token::Kind::name)) return read_address(0);
-    const Literal literal = lexer_.literal();
-    if (!lexer_.accept("(")) return literal.as(type_);
+    if (scanner_.at(Lexeme::Kind::name)) return read_address(0);
+    const Literal literal = scanner_.literal();
+    if (!scanner_.accept("(")) return literal.as(type_);
     // "0xFF00(address)" picks one byte of an address, for a packed structure.
-    if (literal.bits == 0) lexer_.unexpected("a mask that is not zero");
+    if (literal.bits == 0) scanner_.unexpected("a mask that is not zero");
     const auto shift = static_cast<uint32_t>(std::countr_zero(literal.bits));
-    const uint64_t bits = lexer_.at(Token::Kind::name) ? read_address(shift) : lexer_.literal().bits >> shift;
-    lexer_.expect(")");
+    const uint64_t bits =
+        scanner_.at(Lexeme::Kind::name) ? read_address(shift) : scanner_.literal().bits >> shift;
+    scanner_.expect(")");
     return bits;
   }
 
   uint64_t read_address(uint32_t shift) {
-    const bool generic = lexer_.accept("generic");
-    if (generic) lexer_.expect("(");
-    const uint32_t line = lexer_.peek().line;
-    const std::string_view name = lexer_.expect(Token::Kind::name, "a name");
-    if (generic) lexer_.expect(")");
-    const uint64_t addend = lexer_.at("+") || lexer_.at("-") ? lexer_.literal().bits : 0;
+    const bool generic = scanner_.accept("generic");
+    if (generic) scanner_.expect("(");
+    const uint32_t line = scanner_.peek().line;
+    const std::string_view name = scanner_.expect(Lexeme::Kind::name, "a name");
+    if (generic) scanner_.expect(")");
+    const uint64_t addend = scanner_.at("+") || scanner_.at("-") ? scanner_.literal().bits : 0;
 
     const auto found = symbols_.find(name);
     if (found == symbols_.end()) malformed_at(line, name, " is not declared");
@@ -64,7 +65,7 @@ class InitialiserReader {
     return 0;
   }
 
-  Lexer& lexer_;
+  Scanner& scanner_;
   Type type_;
   const SymbolTable& symbols_;
   Code& code_;
@@ -73,21 +74,21 @@ class InitialiserReader {
 
 }  // namespace
 
-ElementType read_element_type(Lexer& lexer) {
-  ElementType element;
+DeclaredType read_element_type(Scanner& scanner) {
+  DeclaredType element;
   std::optional<Type> type;
   uint32_t lanes = 1;
   bool of_pointee = false;  // After .ptr come the space and alignment of what the parameter points to.
-  while (lexer.at(Token::Kind::dotted)) {
-    const Token word = lexer.next();
+  while (scanner.at(Lexeme::Kind::dotted)) {
+    const Lexeme word = scanner.next();
     if (word.text == ".align") {
-      const uint32_t alignment = lexer.count("an alignment", kLargestAlignment);
+      const uint32_t alignment = scanner.count("an alignment", kLargestAlignment);
       if (!std::has_single_bit(alignment)) malformed_at(word.line, "an alignment must be a power of two");
       if (!of_pointee) element.alignment = alignment;
     } else if (word.text == ".attribute") {
-      lexer.expect("(");
-      lexer.expect(".managed");
-      lexer.expect(")");
+      scanner.expect("(");
+      scanner.expect(".managed");
+      scanner.expect(")");
     } else if (word.text == ".v2" || word.text == ".v4") {
       lanes = word.text == ".v2" ? 2 : 4;
     } else if (word.text == ".ptr") {
@@ -98,31 +99,32 @@ ElementType read_element_type(Lexer& lexer) {
       element.unknown = word.text;
     }
   }
-  if (!type && element.unknown.empty()) lexer.unexpected("a type");
+  if (!type && element.unknown.empty()) scanner.unexpected("a type");
   element.type = type.value_or(Type::b8);
   element.size = lanes * size_of(element.type);
   element.alignment = std::max(element.alignment, element.size);
   return element;
 }
 
-Declarator read_declarator(Lexer& lexer, const ElementType& element) {
-  const uint32_t line = lexer.peek().line;
-  const std::string_view name = lexer.expect(Token::Kind::name, "a name");
+Declarator read_declarator(Scanner& scanner, const DeclaredType& element) {
+  const uint32_t line = scanner.peek().line;
+  const std::string_view name = scanner.expect(Lexeme::Kind::name, "a name");
   uint64_t size = element.size;
   bool open_ended = false;
-  while (lexer.accept("[")) {
-    if (lexer.at("]")) {
+  while (scanner.accept("[")) {
+    if (scanner.at("]")) {
       open_ended = true;
-    } else if (__builtin_mul_overflow(size, lexer.literal().bits, &size) || size > kLargestVariable) {
+    } else if (__builtin_mul_overflow(size, scanner.literal().bits, &size) || size > kLargestVariable) {
       malformed_at(line, name, " is too large");
     }
-    lexer.expect("]");
+    scanner.expect("]");
   }
   return {name, open_ended ? std::nullopt : std::optional(size), line};
 }
 
-void read_initialiser(Lexer& lexer, Type type, const SymbolTable& symbols, Code& code, VariableImage& image) {
-  InitialiserReader(lexer, type, symbols, code, image).read();
+void read_initialiser(Scanner& scanner, Type type, const SymbolTable& symbols, Code& code,
+                      VariableImage& image) {
+  InitialiserReader(scanner, type, symbols, code, image).read();
 }
 
 }  // namespace gpucore::ptx

@@ -6,12 +6,12 @@
 #include <string_view>
 
 #include "core/ptx/lower/draft.hpp"
-#include "core/ptx/syntax/lexer.hpp"
+#include "core/ptx/syntax/scanner.hpp"
 
 namespace gpucore::ptx {
 
 // What follows the state space: ".align 8 .v2 .f32".
-struct ElementType {
+struct DeclaredType {
   Type type = Type::b8;
   uint32_t size = 1;
   uint32_t alignment = 1;
@@ -25,11 +25,12 @@ struct Declarator {
   uint32_t line = 0;
 };
 
-ElementType read_element_type(Lexer& lexer);
-Declarator read_declarator(Lexer& lexer, const ElementType& element);
+DeclaredType read_element_type(Scanner& scanner);
+Declarator read_declarator(Scanner& scanner, const DeclaredType& element);
 
 // Reads what follows the equals sign. `symbols` gives the variables and functions whose addresses it may
 // hold.
-void read_initialiser(Lexer& lexer, Type type, const SymbolTable& symbols, Code& code, VariableImage& image);
+void read_initialiser(Scanner& scanner, Type type, const SymbolTable& symbols, Code& code,
+                      VariableImage& image);
 
 }  // namespace gpucore::ptx

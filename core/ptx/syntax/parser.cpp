@@ -20,54 +20,54 @@ constexpr uint64_t kMostSharedAddress = uint64_t{1} << 31;
 
 class Parser {
  public:
-  Parser(std::string_view source, Code& code) : lexer_(source), code_(code) {}
+  Parser(std::string_view source, Code& code) : scanner_(source), code_(code) {}
 
   void read_module() {
-    lexer_.expect(".version");
-    lexer_.number();
-    lexer_.expect(".target");
+    scanner_.expect(".version");
+    scanner_.number();
+    scanner_.expect(".target");
     do {
-      lexer_.expect(Token::Kind::name, "a target such as sm_80");
-    } while (lexer_.accept(","));
-    lexer_.expect(".address_size");
-    lexer_.expect("64");
-    while (!lexer_.at(Token::Kind::end)) read_module_item();
+      scanner_.expect(Lexeme::Kind::name, "a target such as sm_80");
+    } while (scanner_.accept(","));
+    scanner_.expect(".address_size");
+    scanner_.expect("64");
+    while (!scanner_.at(Lexeme::Kind::end)) read_module_item();
   }
 
  private:
   void read_module_item() {
-    if (lexer_.accept(".file")) return read_file_name();
-    if (lexer_.accept(".pragma")) return lexer_.skip_statement();
-    if (lexer_.accept(".alias")) return read_alias();
-    if (lexer_.accept(".section")) {
-      lexer_.expect(Token::Kind::dotted, "a section's name");
-      lexer_.expect("{");
-      return lexer_.skip_block();
+    if (scanner_.accept(".file")) return read_file_name();
+    if (scanner_.accept(".pragma")) return scanner_.skip_statement();
+    if (scanner_.accept(".alias")) return read_alias();
+    if (scanner_.accept(".section")) {
+      scanner_.expect(Lexeme::Kind::dotted, "a section's name");
+      scanner_.expect("{");
+      return scanner_.skip_block();
     }
-    const bool external = lexer_.accept(".extern");
-    if (lexer_.at(".visible") || lexer_.at(".weak") || lexer_.at(".common")) lexer_.next();
-    if (lexer_.at(".entry") || lexer_.at(".func")) return read_function(lexer_.next().text == ".entry");
-    if (!lexer_.at(".global") && !lexer_.at(".const") && !lexer_.at(".shared")) {
-      lexer_.unexpected("a kernel, a function or a variable");
+    const bool external = scanner_.accept(".extern");
+    if (scanner_.at(".visible") || scanner_.at(".weak") || scanner_.at(".common")) scanner_.next();
+    if (scanner_.at(".entry") || scanner_.at(".func")) return read_function(scanner_.next().text == ".entry");
+    if (!scanner_.at(".global") && !scanner_.at(".const") && !scanner_.at(".shared")) {
+      scanner_.unexpected("a kernel, a function or a variable");
     }
     read_variables(external, nullptr);
   }
 
   void read_file_name() {
-    const uint32_t number = lexer_.count("a file's number");
-    const std::string_view quoted = lexer_.expect(Token::Kind::string, "a file's name");
+    const uint32_t number = scanner_.count("a file's number");
+    const std::string_view quoted = scanner_.expect(Lexeme::Kind::string, "a file's name");
     code_.files[number] = quoted.substr(1, quoted.size() - 2);
-    while (lexer_.accept(",")) lexer_.number();
+    while (scanner_.accept(",")) scanner_.number();
   }
 
   void read_alias() {
-    const uint32_t line = lexer_.peek().line;
-    const std::string_view alias = lexer_.expect(Token::Kind::name, "a function");
-    lexer_.expect(",");
-    const std::string_view original = lexer_.expect(Token::Kind::name, "a function");
-    lexer_.expect(";");
-    Function copy = code_.functions[declare_function(original, line)];
-    Function& function = code_.functions[declare_function(alias, line)];
+    const uint32_t line = scanner_.peek().line;
+    const std::string_view alias = scanner_.expect(Lexeme::Kind::name, "a function");
+    scanner_.expect(",");
+    const std::string_view original = scanner_.expect(Lexeme::Kind::name, "a function");
+    scanner_.expect(";");
+    FunctionCode copy = code_.functions[declare_function(original, line)];
+    FunctionCode& function = code_.functions[declare_function(alias, line)];
     if (function.defined || copy.is_kernel) malformed_at(line, alias, " cannot be an alias of ", original);
     copy.address_taken = function.address_taken;
     function = std::move(copy);
@@ -77,10 +77,10 @@ class Parser {
 
   // `draft` is the function that they are declared in, if any.
   void read_variables(bool external, Draft* draft) {
-    const std::string_view space = lexer_.next().text;
-    const ElementType element = read_element_type(lexer_);
+    const std::string_view space = scanner_.next().text;
+    const DeclaredType element = read_element_type(scanner_);
     do {
-      const Declarator declarator = read_declarator(lexer_, element);
+      const Declarator declarator = read_declarator(scanner_, element);
       Symbol symbol;
       if (!element.unknown.empty() || (external && space != ".shared")) {
         symbol.kind = Symbol::Kind::unsupported;
@@ -93,9 +93,9 @@ class Parser {
       }
       declare(declarator, symbol, draft);
       if (symbol.kind == Symbol::Kind::global) add_global(declarator, element, space == ".const");
-    } while (lexer_.accept(","));
-    if (!element.unknown.empty()) return lexer_.skip_statement();
-    lexer_.expect(";");
+    } while (scanner_.accept(","));
+    if (!element.unknown.empty()) return scanner_.skip_statement();
+    scanner_.expect(";");
   }
 
   void declare(const Declarator& declarator, Symbol symbol, Draft* draft) {
@@ -112,12 +112,12 @@ class Parser {
     return *declarator.size;
   }
 
-  static Symbol add_local(Draft& draft, const Declarator& declarator, const ElementType& element) {
-    const Parameter place = draft.allocate_local(known_size(declarator), element.alignment);
+  static Symbol add_local(Draft& draft, const Declarator& declarator, const DeclaredType& element) {
+    const ParameterSlot place = draft.allocate_local(known_size(declarator), element.alignment);
     return {Symbol::Kind::local, place.offset, place.size};
   }
 
-  Symbol add_shared(const Declarator& declarator, const ElementType& element, bool external) {
+  Symbol add_shared(const Declarator& declarator, const DeclaredType& element, bool external) {
     if (external) return {Symbol::Kind::dynamic_shared};
     const uint64_t size = known_size(declarator);
     if (!fits_within(next_shared_address_, size, kMostSharedAddress)) {
@@ -130,11 +130,11 @@ class Parser {
     return {Symbol::Kind::shared, static_cast<uint32_t>(code_.shared_variables.size() - 1)};
   }
 
-  void add_global(const Declarator& declarator, const ElementType& element, bool constant) {
+  void add_global(const Declarator& declarator, const DeclaredType& element, bool constant) {
     VariableImage image;
     image.address = code_.constants.reserve();
-    const bool initialised = lexer_.accept("=");
-    if (initialised) read_initialiser(lexer_, element.type, symbols_, code_, image);
+    const bool initialised = scanner_.accept("=");
+    if (initialised) read_initialiser(scanner_, element.type, symbols_, code_, image);
     const uint64_t size = initialised ? declarator.size.value_or(image.bytes.size()) : known_size(declarator);
     if (image.bytes.size() > size) malformed_at(declarator.line, declarator.name, " has too many values");
     code_.variables.push_back(
@@ -149,7 +149,7 @@ class Parser {
     const auto [entry, added] = symbols_.emplace(name, fresh);
     if (entry->second.kind != Symbol::Kind::function) malformed_at(line, name, " is declared twice");
     if (added) {
-      Function& function = code_.functions.emplace_back();
+      FunctionCode& function = code_.functions.emplace_back();
       function.name = name;
       if (name == "vprintf") function.builtin = Builtin::print;
       if (name == "__assertfail") function.builtin = Builtin::assertion;
@@ -159,19 +159,19 @@ class Parser {
 
   void read_function(bool is_kernel) {
     Draft draft(code_, symbols_);
-    Function& function = draft.function;
+    FunctionCode& function = draft.function;
     function.is_kernel = is_kernel;
     if (!is_kernel) read_parameters(draft, function.results);
-    const uint32_t line = lexer_.peek().line;
-    function.name = lexer_.peek().text;
-    Kernel kernel;
-    kernel.function = declare_function(lexer_.expect(Token::Kind::name, "a function's name"), line);
+    const uint32_t line = scanner_.peek().line;
+    function.name = scanner_.peek().text;
+    KernelEntry kernel;
+    kernel.function = declare_function(scanner_.expect(Lexeme::Kind::name, "a function's name"), line);
     read_parameters(draft, function.parameters);
     read_tuning_directives(draft, kernel);
-    if (lexer_.accept(";")) return;
+    if (scanner_.accept(";")) return;
 
     if (code_.functions[kernel.function].defined) malformed_at(line, function.name, " is defined twice");
-    lexer_.expect("{");
+    scanner_.expect("{");
     read_body(draft);
     function.defined = true;
     function.address_taken = code_.functions[kernel.function].address_taken;
@@ -184,13 +184,13 @@ class Parser {
     draft.function.refusal = text("uses ", what, " (PTX line ", line, ")");
   }
 
-  void read_parameters(Draft& draft, std::vector<Parameter>& parameters) {
-    if (!lexer_.accept("(") || lexer_.accept(")")) return;
+  void read_parameters(Draft& draft, std::vector<ParameterSlot>& parameters) {
+    if (!scanner_.accept("(") || scanner_.accept(")")) return;
     do {
-      const bool in_register = lexer_.accept(".reg");
-      if (!in_register) lexer_.expect(".param");
-      const ElementType element = read_element_type(lexer_);
-      const Declarator declarator = read_declarator(lexer_, element);
+      const bool in_register = scanner_.accept(".reg");
+      if (!in_register) scanner_.expect(".param");
+      const DeclaredType element = read_element_type(scanner_);
+      const Declarator declarator = read_declarator(scanner_, element);
       if (in_register) refuse_function(draft, "a .reg parameter", declarator.line);
       if (!element.unknown.empty()) refuse_function(draft, element.unknown, declarator.line);
       if (!declarator.size) refuse_function(draft, "variable arguments", declarator.line);
@@ -215,21 +215,21 @@ class Parser {
       const auto kind = draft.function.is_kernel ? Symbol::Kind::parameter : Symbol::Kind::local;
       draft.declare(declarator.name, {kind, parameters.back().offset, parameters.back().size},
                     declarator.line);
-    } while (lexer_.accept(","));
-    lexer_.expect(")");
+    } while (scanner_.accept(","));
+    scanner_.expect(")");
   }
 
-  void read_tuning_directives(Draft& draft, Kernel& kernel) {
-    while (lexer_.at(Token::Kind::dotted)) {
-      const Token directive = lexer_.next();
+  void read_tuning_directives(Draft& draft, KernelEntry& kernel) {
+    while (scanner_.at(Lexeme::Kind::dotted)) {
+      const Lexeme directive = scanner_.next();
       if (directive.text == ".pragma") {
-        lexer_.skip_statement();
+        scanner_.skip_statement();
         continue;
       }
       std::array<uint32_t, 3> values{1, 1, 1};
-      for (size_t index = 0; index < values.size() && lexer_.at(Token::Kind::number); ++index) {
-        values[index] = lexer_.count("a count", 1 << 20);
-        if (!lexer_.accept(",")) break;
+      for (size_t index = 0; index < values.size() && scanner_.at(Lexeme::Kind::number); ++index) {
+        values[index] = scanner_.count("a count", 1 << 20);
+        if (!scanner_.accept(",")) break;
       }
       const Dim3 extent{values[0], values[1], values[2]};
       if (directive.text == ".reqntid") kernel.required_block = extent;
@@ -242,12 +242,12 @@ class Parser {
   }
 
   void read_body(Draft& draft) {
-    const Lexer start = lexer_;
+    const Scanner start = scanner_;
     uint32_t line = 0;
     try {
-      draft.open_scope(lexer_.peek().line);
+      draft.open_scope(scanner_.peek().line);
       while (draft.function.refusal.empty() && draft.depth() > 1) {
-        line = lexer_.peek().line;
+        line = scanner_.peek().line;
         read_body_item(draft);
       }
     } catch (const Unsupported& unsupported) {
@@ -256,8 +256,8 @@ class Parser {
     if (!draft.function.refusal.empty()) {
       // The rest may lean on names that only the refused statement would have declared.
       draft.function.instructions.clear();
-      lexer_ = start;
-      return lexer_.skip_block();
+      scanner_ = start;
+      return scanner_.skip_block();
     }
 
     Instruction& last = draft.function.instructions.emplace_back();
@@ -272,32 +272,32 @@ class Parser {
   }
 
   void read_body_item(Draft& draft) {
-    const uint32_t line = lexer_.peek().line;
-    if (lexer_.accept("{")) return draft.open_scope(line);
-    if (lexer_.accept("}")) return draft.close_scope();
-    if (lexer_.accept(";")) return;
-    if (lexer_.accept(".loc")) return read_location(draft);
-    if (lexer_.accept(".reg")) return read_registers(draft);
-    if (lexer_.accept(".pragma")) return read_pragma();
-    const bool external = lexer_.accept(".extern");
+    const uint32_t line = scanner_.peek().line;
+    if (scanner_.accept("{")) return draft.open_scope(line);
+    if (scanner_.accept("}")) return draft.close_scope();
+    if (scanner_.accept(";")) return;
+    if (scanner_.accept(".loc")) return read_location(draft);
+    if (scanner_.accept(".reg")) return read_registers(draft);
+    if (scanner_.accept(".pragma")) return read_pragma();
+    const bool external = scanner_.accept(".extern");
     for (const std::string_view space : {".local", ".param", ".shared", ".global", ".const"}) {
-      if (lexer_.at(space)) return read_variables(external, &draft);
+      if (scanner_.at(space)) return read_variables(external, &draft);
     }
 
     Statement statement;
     statement.line = line;
     statement.used_bytes = std::exchange(used_bytes_, 0);
-    if (lexer_.accept("@")) {
+    if (scanner_.accept("@")) {
       Term& guard = statement.guard.emplace();
-      guard.negated = lexer_.accept("!");
-      guard.name = lexer_.expect(Token::Kind::name, "a predicate");
+      guard.negated = scanner_.accept("!");
+      guard.name = scanner_.expect(Lexeme::Kind::name, "a predicate");
     }
-    statement.opcode = lexer_.expect(Token::Kind::name, "an instruction");
-    if (!statement.guard && lexer_.accept(":")) return read_labelled(draft, statement.opcode, line);
-    while (lexer_.at(Token::Kind::dotted)) statement.modifiers.push_back(lexer_.next().text.substr(1));
+    statement.opcode = scanner_.expect(Lexeme::Kind::name, "an instruction");
+    if (!statement.guard && scanner_.accept(":")) return read_labelled(draft, statement.opcode, line);
+    while (scanner_.at(Lexeme::Kind::dotted)) statement.modifiers.push_back(scanner_.next().text.substr(1));
     const Decode decode = find_decoder(statement.opcode);
     if (decode == nullptr) throw Unsupported(statement.mnemonic());
-    read_arguments(lexer_, statement);
+    read_arguments(scanner_, statement);
     Decoder decoder(draft, statement);
     decode(decoder);
     decoder.finish();
@@ -305,55 +305,56 @@ class Parser {
 
   void read_pragma() {
     constexpr std::string_view kUsedBytes = "\"used_bytes_mask ";
-    if (const std::string_view pragma = lexer_.peek().text; pragma.starts_with(kUsedBytes)) {
+    if (const std::string_view pragma = scanner_.peek().text; pragma.starts_with(kUsedBytes)) {
       const std::string mask(pragma.substr(kUsedBytes.size()));
       used_bytes_ = static_cast<uint32_t>(std::strtoul(mask.c_str(), nullptr, 0));
     }
-    lexer_.skip_statement();
+    scanner_.skip_statement();
   }
 
   void read_labelled(Draft& draft, std::string_view label, uint32_t line) {
     // Calls through pointers are checked against the function itself, when they happen.
-    if (lexer_.accept(".callprototype") || lexer_.accept(".calltargets")) return lexer_.skip_statement();
-    if (!lexer_.accept(".branchtargets")) return draft.place_label(label, line);
+    if (scanner_.accept(".callprototype") || scanner_.accept(".calltargets"))
+      return scanner_.skip_statement();
+    if (!scanner_.accept(".branchtargets")) return draft.place_label(label, line);
     auto& targets = draft.branch_tables[label] = {};
     do {
-      targets.push_back(lexer_.expect(Token::Kind::name, "a label"));
-    } while (lexer_.accept(","));
-    lexer_.expect(";");
+      targets.push_back(scanner_.expect(Lexeme::Kind::name, "a label"));
+    } while (scanner_.accept(","));
+    scanner_.expect(";");
   }
 
   void read_registers(Draft& draft) {
-    const ElementType element = read_element_type(lexer_);
+    const DeclaredType element = read_element_type(scanner_);
     if (!element.unknown.empty()) throw Unsupported(text("a ", element.unknown, " register"));
     if (element.size != size_of(element.type)) throw Unsupported("a vector register");
     do {
-      const uint32_t line = lexer_.peek().line;
-      const std::string_view name = lexer_.expect(Token::Kind::name, "a register's name");
-      if (lexer_.accept("<")) {
-        draft.declare_registers(name, lexer_.count("a count of registers"), width_of(element.type));
-        lexer_.expect(">");
+      const uint32_t line = scanner_.peek().line;
+      const std::string_view name = scanner_.expect(Lexeme::Kind::name, "a register's name");
+      if (scanner_.accept("<")) {
+        draft.declare_registers(name, scanner_.count("a count of registers"), width_of(element.type));
+        scanner_.expect(">");
       } else {
         draft.declare(name, {Symbol::Kind::reg, draft.new_register(width_of(element.type))}, line);
       }
-    } while (lexer_.accept(","));
-    lexer_.expect(";");
+    } while (scanner_.accept(","));
+    scanner_.expect(";");
   }
 
   using Position = std::array<uint32_t, 3>;
 
   Position read_position() {
-    return {lexer_.count("a file's number"), lexer_.count("a line"), lexer_.count("a column")};
+    return {scanner_.count("a file's number"), scanner_.count("a line"), scanner_.count("a column")};
   }
 
   void read_location(Draft& draft) {
     const Position position = read_position();
     uint32_t inlined_at = 0;
-    if (lexer_.accept(",")) {
-      lexer_.expect("function_name");
-      read_term(lexer_);
-      lexer_.expect(",");
-      lexer_.expect("inlined_at");
+    if (scanner_.accept(",")) {
+      scanner_.expect("function_name");
+      read_term(scanner_);
+      scanner_.expect(",");
+      scanner_.expect("inlined_at");
       const Position caller = read_position();
       const auto known = latest_locations_.find(caller);
       inlined_at = known != latest_locations_.end() ? known->second : add_location(caller, 0);
@@ -367,7 +368,7 @@ class Parser {
     return latest_locations_[position] = static_cast<uint32_t>(code_.locations.size() - 1);
   }
 
-  Lexer lexer_;
+  Scanner scanner_;
   Code& code_;
   SymbolTable symbols_;
   std::map<Position, uint32_t> latest_locations_;

@@ -3,27 +3,28 @@
 namespace gpucore::ptx {
 namespace {
 
-Argument read_group(Lexer& lexer, Argument::Shape shape, std::string_view closer) {
+Argument read_group(Scanner& scanner, Argument::Shape shape, std::string_view closer) {
   Argument group{shape, {}};
-  if (shape == Argument::Shape::list && lexer.accept(closer)) return group;
+  if (shape == Argument::Shape::list && scanner.accept(closer)) return group;
   do {
-    group.terms.push_back(read_term(lexer));
-  } while (lexer.accept(","));
-  lexer.expect(closer);
+    group.terms.push_back(read_term(scanner));
+  } while (scanner.accept(","));
+  scanner.expect(closer);
   return group;
 }
 
-Argument read_argument(Lexer& lexer, const Statement& statement) {
-  if (lexer.accept("{")) return read_group(lexer, Argument::Shape::vector, "}");
-  if (statement.opcode == "call" && lexer.accept("(")) return read_group(lexer, Argument::Shape::list, ")");
-  if (lexer.accept("[")) {
-    Argument address{Argument::Shape::address, {read_term(lexer)}};
-    if (lexer.at(",")) throw Unsupported(statement.mnemonic());  // Coordinates in a tensor.
-    lexer.expect("]");
+Argument read_argument(Scanner& scanner, const Statement& statement) {
+  if (scanner.accept("{")) return read_group(scanner, Argument::Shape::vector, "}");
+  if (statement.opcode == "call" && scanner.accept("("))
+    return read_group(scanner, Argument::Shape::list, ")");
+  if (scanner.accept("[")) {
+    Argument address{Argument::Shape::address, {read_term(scanner)}};
+    if (scanner.at(",")) throw Unsupported(statement.mnemonic());  // Coordinates in a tensor.
+    scanner.expect("]");
     return address;
   }
-  const Term first = read_term(lexer);
-  if (lexer.accept("|")) return {Argument::Shape::pair, {first, read_term(lexer)}};
+  const Term first = read_term(scanner);
+  if (scanner.accept("|")) return {Argument::Shape::pair, {first, read_term(scanner)}};
   return {Argument::Shape::single, {first}};
 }
 
@@ -33,24 +34,24 @@ std::string Statement::mnemonic() const {
   return text(opcode, modifiers.empty() ? "" : ".", join(modifiers, "."));
 }
 
-Term read_term(Lexer& lexer) {
+Term read_term(Scanner& scanner) {
   Term term;
-  term.negated = lexer.accept("!");
-  if (lexer.at(Token::Kind::name) && !lexer.at("WARP_SZ")) {
-    term.name = lexer.next().text;
-    if (lexer.at(Token::Kind::dotted)) term.component = lexer.next().text;
-    if (!lexer.at("+") && !lexer.at("-")) return term;
+  term.negated = scanner.accept("!");
+  if (scanner.at(Lexeme::Kind::name) && !scanner.at("WARP_SZ")) {
+    term.name = scanner.next().text;
+    if (scanner.at(Lexeme::Kind::dotted)) term.component = scanner.next().text;
+    if (!scanner.at("+") && !scanner.at("-")) return term;
   }
-  term.literal = lexer.literal();
+  term.literal = scanner.literal();
   return term;
 }
 
-void read_arguments(Lexer& lexer, Statement& statement) {
-  if (lexer.accept(";")) return;
+void read_arguments(Scanner& scanner, Statement& statement) {
+  if (scanner.accept(";")) return;
   do {
-    statement.arguments.push_back(read_argument(lexer, statement));
-  } while (lexer.accept(","));
-  lexer.expect(";");
+    statement.arguments.push_back(read_argument(scanner, statement));
+  } while (scanner.accept(","));
+  scanner.expect(";");
 }
 
 }  // namespace gpucore::ptx

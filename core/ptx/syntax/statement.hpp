@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/ptx/syntax/lexer.hpp"
+#include "core/ptx/syntax/scanner.hpp"
 
 namespace gpucore::ptx {
 
@@ -43,9 +43,9 @@ struct Statement {
   std::string mnemonic() const;
 };
 
-Term read_term(Lexer& lexer);
+Term read_term(Scanner& scanner);
 
 // Reads from after the modifiers to after the semicolon.
-void read_arguments(Lexer& lexer, Statement& statement);
+void read_arguments(Scanner& scanner, Statement& statement);
 
 }  // namespace gpucore::ptx

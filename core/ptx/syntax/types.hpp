@@ -50,7 +50,7 @@ constexpr Width width_of(Type type) {
 }
 
 // Constant memory is global memory that is not writable. The parameters of device functions are local.
-enum class Space : uint8_t { generic, global, shared, local, parameter };
+enum class StateSpace : uint8_t { generic, global, shared, local, parameter };
 
 enum class Rounding : uint8_t { nearest, zero, down, up, nearest_away };
 

@@ -55,12 +55,12 @@ class Machine {
   static constexpr size_t kWords = 1024;
 
   explicit Machine(const std::string& body, const std::string& declarations = "")
-      : program(module_with(body, declarations)) {
+      : executable(module_with(body, declarations)) {
     std::vector<std::byte*> storage;
-    for (const Variable& variable : program.variables()) {
+    for (const GlobalVariable& variable : executable.variables()) {
       storage.push_back(heap.allocate(variable.size, !variable.constant));
     }
-    program.place_variables(storage);
+    executable.place_variables(storage);
     launch.print = [this](std::string_view part) { printed += part; };
   }
 
@@ -68,7 +68,7 @@ class Machine {
     launch.block.x = threads;
     launch.grid.x = blocks;
     launch.parameters = std::as_bytes(std::span(&words, 1));
-    return ptx::run(program, *program.find_kernel("k"), launch, heap);
+    return ptx::run(executable, *executable.find_kernel("k"), launch, heap);
   }
 
   // The fault's message, or nothing.
@@ -78,8 +78,8 @@ class Machine {
   }
 
   Heap heap;
-  Program program;
-  Launch launch;
+  Executable executable;
+  GridLaunch launch;
   uint32_t* words = reinterpret_cast<uint32_t*>(heap.allocate(kWords * sizeof(uint32_t)));
   std::string printed;
 };

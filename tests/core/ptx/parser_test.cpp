@@ -8,7 +8,7 @@ namespace {
 
 std::string complaint_about(const std::string& source) {
   try {
-    const Program program(source);
+    const Executable executable(source);
   } catch (const Error& error) {
     EXPECT_EQ(error.kind(), ErrorKind::compile);
     return error.what();
@@ -21,7 +21,7 @@ bool mentions(const std::string& message, std::string_view phrase) {
 }
 
 TEST(PtxParserTest, DescribesKernels) {
-  const Program program(std::string(kPreamble) + R"(
+  const Executable executable(std::string(kPreamble) + R"(
       .shared .align 8 .b8 common[20];
       .shared .b8 unused[100];
       .func touch() { st.shared.u8 [common], 0; }
@@ -31,7 +31,7 @@ TEST(PtxParserTest, DescribesKernels) {
         st.shared.u32 [own], 0; call touch;
       }
       .entry second() .reqntid 8, 4 { })");
-  const Kernel& first = *program.find_kernel("first");
+  const KernelEntry& first = *executable.find_kernel("first");
   ASSERT_EQ(first.parameters.size(), 3);
   EXPECT_EQ(first.parameters[1].offset, 8);
   EXPECT_EQ(first.parameters[2].offset, 16);
@@ -40,27 +40,27 @@ TEST(PtxParserTest, DescribesKernels) {
   EXPECT_EQ(first.static_shared_bytes, 32);
   EXPECT_EQ(first.local_bytes, 40);
   EXPECT_EQ(first.max_threads, 128);
-  const Kernel& second = *program.find_kernel("second");
+  const KernelEntry& second = *executable.find_kernel("second");
   EXPECT_EQ(second.required_block, (Dim3{8, 4, 1}));
   EXPECT_EQ(second.static_shared_bytes, 0);
-  EXPECT_EQ(program.find_kernel("touch"), nullptr);
+  EXPECT_EQ(executable.find_kernel("touch"), nullptr);
 }
 
 TEST(PtxParserTest, GivesVariablesTheirFirstValues) {
-  Program program(std::string(kPreamble) + R"(
+  Executable executable(std::string(kPreamble) + R"(
       .const .f32 reals[4] = {1.5, -0f40000000};
       .global .s16 numbers[] = {-1, 0x10 << 4, 017};
       .global .u64 pointer = generic(numbers) + 2;
       .global .u8 packed[2] = {0xFF(numbers + 1), 0xFF00(numbers + 1)};)");
-  ASSERT_EQ(program.variables().size(), 4);
-  EXPECT_TRUE(program.variables()[0].constant);
-  EXPECT_EQ(program.variables()[1].size, 6);
+  ASSERT_EQ(executable.variables().size(), 4);
+  EXPECT_TRUE(executable.variables()[0].constant);
+  EXPECT_EQ(executable.variables()[1].size, 6);
   std::array<float, 4> reals{9, 9, 9, 9};
   std::array<int16_t, 3> numbers{};
   int16_t* pointer = nullptr;
   uint16_t packed = 0;
   const auto bytes = [](auto& object) { return reinterpret_cast<std::byte*>(&object); };
-  program.place_variables(std::array{bytes(reals), bytes(numbers), bytes(pointer), bytes(packed)});
+  executable.place_variables(std::array{bytes(reals), bytes(numbers), bytes(pointer), bytes(packed)});
   EXPECT_EQ(reals, (std::array<float, 4>{1.5, -2, 0, 0}));
   EXPECT_EQ(numbers, (std::array<int16_t, 3>{-1, 256, 15}));
   EXPECT_EQ(pointer, &numbers[1]);
@@ -126,10 +126,10 @@ TEST(PtxParserTest, RefusesByNameOnlyTheKernelsThatItCannotRun) {
   };
   for (const auto& [body, phrase] : cases) {
     Machine machine(body, declarations);
-    const std::string& refusal = machine.program.find_kernel("k")->refusal;
+    const std::string& refusal = machine.executable.find_kernel("k")->refusal;
     EXPECT_TRUE(mentions(refusal, "kernel k") && mentions(refusal, phrase)) << phrase << ": " << refusal;
     EXPECT_THROW(machine.run(), Error);
-    EXPECT_EQ(machine.program.find_kernel("fine")->refusal, "");
+    EXPECT_EQ(machine.executable.find_kernel("fine")->refusal, "");
   }
 }
 
@@ -139,7 +139,7 @@ TEST(PtxParserTest, DeadRegistersAreReused) {
   Machine machine(body + "st.u32 [%out], %x5000;");
   EXPECT_EQ(machine.trouble(), "");
   EXPECT_EQ(machine.words[0], 5000);
-  EXPECT_EQ(machine.program.find_kernel("k")->registers, 16);
+  EXPECT_EQ(machine.executable.find_kernel("k")->registers, 16);
 }
 
 }  // namespace

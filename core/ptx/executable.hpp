@@ -20,14 +20,14 @@ struct Dim3 {
   bool operator==(const Dim3&) const = default;
 };
 
-struct Parameter {
+struct ParameterSlot {
   uint32_t offset = 0;
   uint32_t size = 0;
 };
 
-struct Kernel {
+struct KernelEntry {
   std::string name;
-  std::vector<Parameter> parameters;
+  std::vector<ParameterSlot> parameters;
   uint32_t parameter_bytes = 0;
   uint32_t static_shared_bytes = 0;
   uint32_t local_bytes = 0;      // The kernel's own stack frame.
@@ -40,7 +40,7 @@ struct Kernel {
 };
 
 // A module-level .global or .const variable.
-struct Variable {
+struct GlobalVariable {
   std::string name;
   uint64_t size = 0;  // At least 1.
   uint32_t alignment = 1;
@@ -49,17 +49,17 @@ struct Variable {
 
 struct Code;
 
-class Program {
+class Executable {
  public:
   // Throws an Error of kind compile, with the line, if the text is malformed.
-  explicit Program(std::string_view text);
-  Program(Program&&) noexcept;
-  Program& operator=(Program&&) noexcept;
-  ~Program();
+  explicit Executable(std::string_view text);
+  Executable(Executable&&) noexcept;
+  Executable& operator=(Executable&&) noexcept;
+  ~Executable();
 
-  const std::vector<Kernel>& kernels() const;
-  const Kernel* find_kernel(std::string_view name) const;
-  const std::vector<Variable>& variables() const;
+  const std::vector<KernelEntry>& kernels() const;
+  const KernelEntry* find_kernel(std::string_view name) const;
+  const std::vector<GlobalVariable>& variables() const;
 
   // Gives each of variables() its storage, and writes its first value there. Call it once, before any launch.
   // Each block must have its variable's size and alignment, and be known to the launches' AddressSpace.

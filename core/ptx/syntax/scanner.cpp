@@ -1,4 +1,4 @@
-#include "core/ptx/syntax/lexer.hpp"
+#include "core/ptx/syntax/scanner.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -54,7 +54,7 @@ int precedence_of(std::string_view spelling) {
   return spelling == "|" ? 1 : 0;
 }
 
-uint64_t evaluate(const Token& operation, uint64_t left, uint64_t right) {
+uint64_t evaluate(const Lexeme& operation, uint64_t left, uint64_t right) {
   switch (operation.text[0]) {
     case '*':
       return left * right;
@@ -91,7 +91,7 @@ uint64_t Literal::as(Type wanted) const {
   return bits;
 }
 
-void Lexer::skip_blanks() {
+void Scanner::skip_blanks() {
   while (!rest_.empty()) {
     size_t length = 1;
     if (rest_.starts_with("//")) {
@@ -109,12 +109,12 @@ void Lexer::skip_blanks() {
   }
 }
 
-size_t Lexer::word_length(size_t from) const {
+size_t Scanner::word_length(size_t from) const {
   while (from < rest_.size() && is_word_part(rest_[from])) ++from;
   return from;
 }
 
-size_t Lexer::number_length() const {
+size_t Scanner::number_length() const {
   size_t length = word_length(0);
   if (rest_.substr(length).starts_with('.')) length = word_length(length + 1);
   const bool decimal = length < 2 || !is_letter(rest_[1]) || (rest_[1] | 0x20) == 'e';
@@ -123,7 +123,7 @@ size_t Lexer::number_length() const {
   return signed_exponent ? word_length(length + 1) : length;
 }
 
-size_t Lexer::string_length() const {
+size_t Scanner::string_length() const {
   for (size_t index = 1; index < rest_.size() && rest_[index] != '\n'; ++index) {
     if (rest_[index] == '"') return index + 1;
     if (rest_[index] == '\\') ++index;
@@ -131,72 +131,72 @@ size_t Lexer::string_length() const {
   malformed_at(line_, "a string is never closed");
 }
 
-Token Lexer::next() {
+Lexeme Scanner::next() {
   skip_blanks();
-  Token::Kind kind = Token::Kind::symbol;
+  Lexeme::Kind kind = Lexeme::Kind::symbol;
   size_t length = 1;
   if (rest_.empty()) {
-    kind = Token::Kind::end;
+    kind = Lexeme::Kind::end;
     length = 0;
   } else if (is_digit(rest_[0])) {
-    kind = Token::Kind::number;
+    kind = Lexeme::Kind::number;
     length = number_length();
   } else if (is_word_part(rest_[0]) || rest_[0] == '%') {
-    kind = Token::Kind::name;
+    kind = Lexeme::Kind::name;
     length = word_length(1);
   } else if (rest_[0] == '.') {
-    kind = Token::Kind::dotted;
+    kind = Lexeme::Kind::dotted;
     length = word_length(1);
     while (rest_.substr(length).starts_with("::")) length = word_length(length + 2);
   } else if (rest_[0] == '"') {
-    kind = Token::Kind::string;
+    kind = Lexeme::Kind::string;
     length = string_length();
   } else if (rest_.starts_with("<<") || rest_.starts_with(">>")) {
     length = 2;
   } else if (rest_[0] < '!' || rest_[0] > '~') {
     malformed_at(line_, "the byte ", Hex{static_cast<uint8_t>(rest_[0])}, " is not PTX text");
   }
-  const Token following{kind, rest_.substr(0, length), line_};
+  const Lexeme following{kind, rest_.substr(0, length), line_};
   rest_.remove_prefix(length);
-  return std::exchange(token_, following);
+  return std::exchange(lexeme_, following);
 }
 
-bool Lexer::accept(std::string_view spelling) {
+bool Scanner::accept(std::string_view spelling) {
   if (!at(spelling)) return false;
   next();
   return true;
 }
 
-void Lexer::expect(std::string_view spelling) {
+void Scanner::expect(std::string_view spelling) {
   if (!accept(spelling)) unexpected(text('\'', spelling, '\''));
 }
 
-std::string_view Lexer::expect(Token::Kind kind, std::string_view what) {
+std::string_view Scanner::expect(Lexeme::Kind kind, std::string_view what) {
   if (!at(kind)) unexpected(what);
   return next().text;
 }
 
-void Lexer::unexpected(std::string_view wanted) const {
-  if (at(Token::Kind::end)) malformed_at(token_.line, "expected ", wanted, ", but the text ends");
-  malformed_at(token_.line, "expected ", wanted, ", but found '", token_.text.substr(0, 80), '\'');
+void Scanner::unexpected(std::string_view wanted) const {
+  if (at(Lexeme::Kind::end)) malformed_at(lexeme_.line, "expected ", wanted, ", but the text ends");
+  malformed_at(lexeme_.line, "expected ", wanted, ", but found '", lexeme_.text.substr(0, 80), '\'');
 }
 
-Literal Lexer::number() {
-  const auto literal = at(Token::Kind::number) ? read_number(token_.text) : std::nullopt;
+Literal Scanner::number() {
+  const auto literal = at(Lexeme::Kind::number) ? read_number(lexeme_.text) : std::nullopt;
   if (!literal) unexpected("a number");
   next();
   return *literal;
 }
 
-uint32_t Lexer::count(std::string_view what, uint32_t most) {
-  const auto literal = at(Token::Kind::number) ? read_number(token_.text) : std::nullopt;
+uint32_t Scanner::count(std::string_view what, uint32_t most) {
+  const auto literal = at(Lexeme::Kind::number) ? read_number(lexeme_.text) : std::nullopt;
   if (!literal || literal->type != Type::b64 || literal->bits > most) unexpected(text(what, " up to ", most));
   next();
   return static_cast<uint32_t>(literal->bits);
 }
 
-Literal Lexer::unary(unsigned depth) {
-  if (depth > kDeepestExpression) malformed_at(token_.line, "an expression is nested too deeply");
+Literal Scanner::unary(unsigned depth) {
+  if (depth > kDeepestExpression) malformed_at(lexeme_.line, "an expression is nested too deeply");
   if (accept("WARP_SZ")) return {Type::b64, 32};
   if (accept("+")) return unary(depth + 1);
   if (accept("~")) return {Type::b64, ~unary(depth + 1).bits};
@@ -211,10 +211,10 @@ Literal Lexer::unary(unsigned depth) {
   return value;
 }
 
-Literal Lexer::expression(int least_precedence, unsigned depth) {
+Literal Scanner::expression(int least_precedence, unsigned depth) {
   Literal left = unary(depth);
-  while (precedence_of(token_.text) > least_precedence) {
-    const Token operation = next();
+  while (precedence_of(lexeme_.text) > least_precedence) {
+    const Lexeme operation = next();
     const Literal right = expression(precedence_of(operation.text), depth + 1);
     if (left.type != Type::b64 || right.type != Type::b64) {
       malformed_at(operation.line, "only integer constants can be combined with '", operation.text, '\'');
@@ -224,16 +224,16 @@ Literal Lexer::expression(int least_precedence, unsigned depth) {
   return left;
 }
 
-void Lexer::skip_statement() {
+void Scanner::skip_statement() {
   while (!accept(";")) {
-    if (at(Token::Kind::end)) unexpected("';'");
+    if (at(Lexeme::Kind::end)) unexpected("';'");
     next();
   }
 }
 
-void Lexer::skip_block() {
+void Scanner::skip_block() {
   for (size_t open = 1; open != 0; next()) {
-    if (at(Token::Kind::end)) unexpected("'}'");
+    if (at(Lexeme::Kind::end)) unexpected("'}'");
     if (at("{")) ++open;
     if (at("}")) --open;
   }

@@ -1,4 +1,4 @@
-#include "core/ptx/program.hpp"
+#include "core/ptx/executable.hpp"
 
 #include <algorithm>
 #include <cstring>
@@ -32,7 +32,7 @@ std::set<uint32_t> reachable_from(const Code& code, std::vector<uint32_t> pendin
 
 std::string first_refusal(const Code& code, const std::set<uint32_t>& functions) {
   for (const uint32_t index : functions) {
-    const Function& function = code.functions[index];
+    const FunctionCode& function = code.functions[index];
     if (!function.refusal.empty()) return function.refusal;
     if (!function.defined && function.builtin == Builtin::none) {
       return text("calls the external function ", readable_name(function.name));
@@ -41,8 +41,8 @@ std::string first_refusal(const Code& code, const std::set<uint32_t>& functions)
   return {};
 }
 
-void link_kernel(Code& code, Kernel& kernel, const std::set<uint32_t>& pointer_targets) {
-  const Function& entry = code.functions[kernel.function];
+void link_kernel(Code& code, KernelEntry& kernel, const std::set<uint32_t>& pointer_targets) {
+  const FunctionCode& entry = code.functions[kernel.function];
   kernel.name = entry.name;
   kernel.parameters = entry.parameters;
   if (!entry.parameters.empty()) {
@@ -63,7 +63,7 @@ void link_kernel(Code& code, Kernel& kernel, const std::set<uint32_t>& pointer_t
   needs.stack_bytes = kRecursionBytes;
   std::set<uint32_t> shared;
   for (const uint32_t index : functions) {
-    const Function& function = code.functions[index];
+    const FunctionCode& function = code.functions[index];
     needs.stack_bytes += function.stack_bytes();
     shared.insert(function.shared_variables.begin(), function.shared_variables.end());
   }
@@ -87,34 +87,34 @@ void link_kernel(Code& code, Kernel& kernel, const std::set<uint32_t>& pointer_t
 
 }  // namespace
 
-Program::Program(std::string_view text) : code_(std::make_unique<Code>()) {
+Executable::Executable(std::string_view text) : code_(std::make_unique<Code>()) {
   const DefaultFloatEnvironment environment;
   parse_module(text, *code_);
   std::vector<uint32_t> addressed;
   for (uint32_t index = 0; index < code_->functions.size(); ++index) {
-    const Function& function = code_->functions[index];
+    const FunctionCode& function = code_->functions[index];
     if (function.address_taken && !function.is_kernel) addressed.push_back(index);
   }
   const std::set<uint32_t> pointer_targets = reachable_from(*code_, std::move(addressed));
-  for (Kernel& kernel : code_->kernels) link_kernel(*code_, kernel, pointer_targets);
+  for (KernelEntry& kernel : code_->kernels) link_kernel(*code_, kernel, pointer_targets);
 }
 
-Program::Program(Program&&) noexcept = default;
-Program& Program::operator=(Program&&) noexcept = default;
-Program::~Program() = default;
+Executable::Executable(Executable&&) noexcept = default;
+Executable& Executable::operator=(Executable&&) noexcept = default;
+Executable::~Executable() = default;
 
-const std::vector<Kernel>& Program::kernels() const { return code_->kernels; }
+const std::vector<KernelEntry>& Executable::kernels() const { return code_->kernels; }
 
-const std::vector<Variable>& Program::variables() const { return code_->variables; }
+const std::vector<GlobalVariable>& Executable::variables() const { return code_->variables; }
 
-const Kernel* Program::find_kernel(std::string_view name) const {
-  for (const Kernel& kernel : code_->kernels) {
+const KernelEntry* Executable::find_kernel(std::string_view name) const {
+  for (const KernelEntry& kernel : code_->kernels) {
     if (kernel.name == name) return &kernel;
   }
   return nullptr;
 }
 
-void Program::place_variables(std::span<std::byte* const> storage) {
+void Executable::place_variables(std::span<std::byte* const> storage) {
   if (storage.size() != code_->variables.size()) {
     fail(ErrorKind::internal, "the module has ", code_->variables.size(), " variables, not ", storage.size());
   }

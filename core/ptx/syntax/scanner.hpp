@@ -21,7 +21,7 @@ class Unsupported : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-struct Token {
+struct Lexeme {
   enum class Kind : uint8_t { end, name, dotted, number, string, symbol };
 
   Kind kind = Kind::end;
@@ -38,17 +38,17 @@ struct Literal {
 };
 
 // Cheap to copy, which is how a reader goes back.
-class Lexer {
+class Scanner {
  public:
-  explicit Lexer(std::string_view source) : rest_(source) { next(); }
+  explicit Scanner(std::string_view source) : rest_(source) { next(); }
 
-  const Token& peek() const { return token_; }
-  bool at(Token::Kind kind) const { return token_.kind == kind; }
-  bool at(std::string_view spelling) const { return token_.text == spelling; }
-  Token next();
+  const Lexeme& peek() const { return lexeme_; }
+  bool at(Lexeme::Kind kind) const { return lexeme_.kind == kind; }
+  bool at(std::string_view spelling) const { return lexeme_.text == spelling; }
+  Lexeme next();
   bool accept(std::string_view spelling);
   void expect(std::string_view spelling);
-  std::string_view expect(Token::Kind kind, std::string_view what);
+  std::string_view expect(Lexeme::Kind kind, std::string_view what);
 
   // A constant expression.
   Literal literal() { return expression(0, 0); }
@@ -73,7 +73,7 @@ class Lexer {
 
   std::string_view rest_;
   uint32_t line_ = 1;
-  Token token_;
+  Lexeme lexeme_;
 };
 
 }  // namespace gpucore::ptx

@@ -1,0 +1,66 @@
+#include "core/cpu/commands/launch.hpp"
+
+#include <array>
+#include <cstdio>
+#include <numeric>
+
+#include "core/ptx/run/launch.hpp"
+
+namespace gpucore::cpu {
+namespace {
+
+constexpr auto kEverySm = [] {
+  std::array<uint32_t, kSmCount> ids{};
+  std::iota(ids.begin(), ids.end(), 0U);
+  return ids;
+}();
+
+Result code_of(ptx::FaultKind kind) {
+  switch (kind) {
+    case ptx::FaultKind::illegal_address:
+      return Result::illegal_address;
+    case ptx::FaultKind::misaligned_address:
+      return Result::misaligned_address;
+    case ptx::FaultKind::assertion:
+      return Result::assertion;
+    case ptx::FaultKind::stack_overflow:
+      return Result::hardware_stack_error;
+    case ptx::FaultKind::invalid_call:
+      return Result::invalid_pc;
+    case ptx::FaultKind::deadlock:
+      return Result::launch_timeout;
+    default:
+      return Result::launch_failed;
+  }
+}
+
+void print_for_kernel(std::string_view output) {
+  std::fwrite(output.data(), 1, output.size(), stdout);
+  std::fflush(stdout);
+}
+
+}  // namespace
+
+std::optional<ContextFault> LaunchCommand::run(const Surroundings& around) const {
+  if (module->unloaded) {
+    return ContextFault{Result::invalid_pc,
+                        text("the module of kernel ", kernel->name, " was unloaded before it ran")};
+  }
+  ++runner->launches;
+  ptx::GridLaunch launch;
+  launch.grid = grid;
+  launch.block = block;
+  launch.dynamic_shared_bytes = shared_bytes;
+  launch.parameters = parameters;
+  launch.cooperative = cooperative;
+  launch.sm_ids = partition ? std::span<const uint32_t>(partition->sm_ids) : kEverySm;
+  launch.sm_count = kSmCount;
+  launch.host_threads = runner->threads;
+  launch.stop = &around.stop;
+  launch.print = print_for_kernel;
+  auto fault = ptx::run(module->executable, *kernel, launch, around.memory);
+  if (!fault) return std::nullopt;
+  return ContextFault{code_of(fault->kind), std::move(fault->message)};
+}
+
+}  // namespace gpucore::cpu

@@ -1,0 +1,36 @@
+// The command that hands a kernel to the PTX engine.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "core/cpu/commands/command.hpp"
+#include "core/cpu/module.hpp"
+#include "core/cpu/partition.hpp"
+
+namespace gpucore::cpu {
+
+// What all the launches of the process share.
+struct KernelRunner {
+  std::atomic<unsigned> threads = 1;
+  std::atomic<uint64_t> launches = 0;
+};
+
+struct LaunchCommand final : Command {
+  std::optional<ContextFault> run(const Surroundings& around) const override;
+
+  KernelRunner* runner = nullptr;
+  cu::Function function = nullptr;
+  std::shared_ptr<const ModuleState> module;
+  const ptx::KernelEntry* kernel = nullptr;
+  ptx::Dim3 grid;
+  ptx::Dim3 block;
+  uint32_t shared_bytes = 0;
+  bool cooperative = false;
+  std::shared_ptr<const PartitionState> partition;  // Null for all SMs.
+  std::vector<std::byte> parameters;
+};
+
+}  // namespace gpucore::cpu
