@@ -51,16 +51,19 @@ func (c *Context) register(data hostBytes, size C.uint64_t, flags MemoryFlags) (
 	}
 	pinners.Store(raw, pinner)
 	registration := &Registration{raw: raw, turn: make(chan struct{}, 1)}
-	registration.cleanup = runtime.AddCleanup(registration, abandonRegistration, raw)
+	// If the release fails the device may still reach the memory, which therefore stays pinned.
+	registration.cleanup = runtime.AddCleanup(registration, func(raw C.gpucore_registration) { _ = releaseLater(raw, nil) }, raw)
 	return registration, nil
 }
 
-// abandonRegistration ends a registration without waiting. If that fails the device may still reach the
-// memory, which therefore stays pinned.
-func abandonRegistration(raw C.gpucore_registration) {
-	_ = lendRelease(func() { unpin(raw) }, func(function C.uintptr_t) *C.gpucore_error {
-		return C.gpucore_go_release_registration(raw, function)
-	})
+// releaseLater ends a registration without waiting. released may be nil.
+func releaseLater(raw C.gpucore_registration, released func()) error {
+	return lend(func(error) {
+		unpin(raw)
+		if released != nil {
+			released()
+		}
+	}, func(function C.uintptr_t) *C.gpucore_error { return C.gpucore_go_release_registration(raw, function) })
 }
 
 // Close waits for the queued work that names the memory, and unlocks it. Once it returns nil, the memory may
@@ -69,8 +72,30 @@ func (r *Registration) Close() error { return r.CloseContext(context.Background(
 
 // CloseContext is [Registration.Close] with a way to end its wait, in which case the registration stays.
 func (r *Registration) CloseContext(ctx context.Context) error {
+	return r.end(ctx, nil, func() error {
+		err := wait(ctx, func(w *C.gpucore_wait_options) *C.gpucore_error {
+			return C.gpucore_registration_release(r.raw, w)
+		})
+		if err == nil {
+			unpin(r.raw)
+		}
+		return err
+	})
+}
+
+// CloseAsync closes the registration without waiting for the device. The memory is unlocked in the background,
+// after the queued work and the graphs that use it. Unless it is nil, released is then called like a callback,
+// and from then on the memory may be unmapped or registered again.
+//
+// Unlike Close, it fails with [ErrHandle] if the registration is closed already, as released would never run.
+func (r *Registration) CloseAsync(released func()) error {
+	return r.end(context.Background(), closedError("registration"), func() error { return releaseLater(r.raw, released) })
+}
+
+// end calls release once any other close has finished, or returns ifClosed if there is nothing left to release.
+func (r *Registration) end(ctx context.Context, ifClosed error, release func() error) error {
 	if r == nil || r.turn == nil {
-		return nil
+		return ifClosed
 	}
 	select {
 	case r.turn <- struct{}{}:
@@ -79,16 +104,12 @@ func (r *Registration) CloseContext(ctx context.Context) error {
 		return endedBy(ctx)
 	}
 	if r.closed {
-		return nil
+		return ifClosed
 	}
-	err := wait(ctx, func(w *C.gpucore_wait_options) *C.gpucore_error {
-		return C.gpucore_registration_release(r.raw, w)
-	})
-	if err != nil {
+	if err := release(); err != nil {
 		return err
 	}
 	r.closed = true
 	r.cleanup.Stop()
-	unpin(r.raw)
 	return nil
 }

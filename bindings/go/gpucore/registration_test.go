@@ -57,6 +57,26 @@ func TestReadOnlyFileMapping(t *testing.T) {
 	refused(t, gpucore.Download(r.stream, mapping, slice), gpucore.ErrArgument, "read-only")
 }
 
+func TestCloseAsyncUnpinsAfterTheWork(t *testing.T) {
+	r := newRig(t)
+	values := ramp[byte](4096)
+	slice := use(gpucore.Empty[byte](r.stream, len(values)))(t)
+	registration := must(gpucore.Register(r.gpu, values, 0))(t)
+
+	open := r.gate(r.stream)
+	ok(t, gpucore.CopyAsync(r.stream, slice, gpucore.Host(values)))
+	released := make(chan struct{}, 1)
+	ok(t, registration.CloseAsync(func() { released <- struct{}{} }))
+	ok(t, registration.Close())
+	refused(t, registration.CloseAsync(nil), gpucore.ErrHandle)
+	equal(t, len(released), 0)
+
+	open()
+	<-released
+	equal(t, kindAt(t, values), gpucore.PointerOrdinary)
+	holds(t, r.stream, slice, values...)
+}
+
 func TestDroppedRegistrationHoldsItsMemoryUntilTheWorkIsDone(t *testing.T) {
 	r := newRig(t)
 	const n = 77777
