@@ -1,8 +1,12 @@
-"""The manual's C runs and prints what it shows, and its links and names lead somewhere."""
+"""The manual's programs print what it shows, and its links and names lead somewhere.
+
+tests/python/test_examples.py runs all its Python, and the Go package's manual_test.go covers its Go.
+"""
 
 import os
 import re
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -12,7 +16,7 @@ import gpucore
 ROOT = Path(__file__).resolve().parents[2]
 INCLUDE = ROOT / "capi" / "include"
 LIBRARIES = Path(os.environ["GPUCORE_BUILD_DIR"]) / "lib"
-PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("bench/*.md")])
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("bench/*.md")])
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 
 
@@ -27,14 +31,34 @@ def test_c_page_prints_what_it_shows(tmp_path):
     source = program[:releases] + "".join(f"{{\n{piece}}}\n" for piece in pieces) + program[releases:]
     flags = ["-std=c99", "-pedantic", "-Wall", "-Werror", f"-I{INCLUDE}", f"-L{LIBRARIES}", "-lgpucore"]
     subprocess.run(["cc", "-xc", "-", *flags, "-o", tmp_path / "saxpy"], input=source.encode(), check=True)
-    assert subprocess.check_output(tmp_path / "saxpy", text=True) == "".join(blocks(page, "text"))
+    printed = subprocess.check_output(tmp_path / "saxpy", text=True, cwd=tmp_path)
+    assert printed == "".join(blocks(page, "text"))
+
+
+def test_arguments_page_prints_what_it_shows():
+    page = ROOT / "docs" / "arguments.md"
+    printed = subprocess.check_output([sys.executable, "-c", blocks(page, "python")[0]], text=True)
+    assert printed.split() == blocks(page, "text")[0].split()
+
+
+def without_blocks(page):
+    return re.sub(r"```.*?```", "", page.read_text(), flags=re.DOTALL)
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", without_blocks(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
 @each_page
-def test_links_lead_to_files(page):
-    prose = re.sub(r"```.*?```|`[^`]*`", "", page.read_text(), flags=re.DOTALL)
-    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", prose)
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+def test_links_lead_to_files_and_headings(page):
+    def leads_somewhere(link):
+        path, _, anchor = link.partition("#")
+        target = page.parent / path if path else page
+        return target.exists() and (not anchor or anchor in anchors(target))
+
+    prose = re.sub(r"`[^`]*`", "", without_blocks(page))
+    assert [link for link in re.findall(r"\]\((?!https?:)([^)]+)", prose) if not leads_somewhere(link)] == []
 
 
 def feature_names(column):
@@ -67,10 +91,17 @@ def test_features_are_in_python():
     assert [name for name in feature_names(3) if not exists(name)] == []
 
 
-def test_every_setting_and_kind_of_error_is_described():
-    page = (ROOT / "docs" / "errors.md").read_text()
-    settings = re.findall(r'"(GPUCORE_\w+)"', text_of("core/support/settings.cpp"))
-    kinds = re.findall(r"GPUCORE_ERROR_(\w+) =", text_of("capi/include/*/*.h"))
-    assert settings
-    assert kinds
-    assert [name for name in settings + kinds if f"\n| `{name}` |" not in page] == []
+@pytest.mark.parametrize(
+    ("page", "sources", "pattern"),
+    [
+        ("settings.md", "core/support/settings.cpp", r'"(GPUCORE_\w+)"'),
+        ("errors.md", "capi/include/*/*.h", r"GPUCORE_ERROR_(\w+) ="),
+    ],
+    ids=["settings", "errors"],
+)
+def test_each_name_has_exactly_one_row(page, sources, pattern):
+    names = re.findall(pattern, text_of(sources))
+    assert names
+    for name in names:
+        rows = [path.name for path in PAGES for _ in re.findall(rf"^\| `{name}` \|", path.read_text(), re.M)]
+        assert rows == [page], name

@@ -1,5 +1,5 @@
-// Package gpucore runs your CUDA kernels on your data: checked against the compiled kernel, and close to
-// the hardware's limit.
+// Package gpucore runs your CUDA kernels on your data. It checks a launch's arguments against the compiled
+// kernel, and costs about what the bare driver does.
 //
 //	gpu, err := gpucore.Open(gpucore.DefaultDevice)
 //	stream, err := gpu.NewStream(nil)
@@ -33,8 +33,11 @@
 //
 // # Waiting
 //
-// A call that waits for the device takes a [context.Context], or has a twin that does. The wait ends about
+// A call that waits for queued work takes a [context.Context], or has a twin that does. The wait ends about
 // 10 ms after the context does, and the queued work goes on.
+//
+// Compiling and loading code take no context and cannot be canceled, although the driver may wait for running
+// kernels while it loads a [Module] or a [Kernel].
 //
 // # Element types
 //

@@ -17,7 +17,7 @@ const (
 	ErrHandle      ErrorKind = C.GPUCORE_ERROR_HANDLE        // An object is nil or closed.
 	ErrCompile     ErrorKind = C.GPUCORE_ERROR_COMPILE       // Source or an image cannot be built or loaded.
 	ErrOutOfMemory ErrorKind = C.GPUCORE_ERROR_OUT_OF_MEMORY // Device, pinned or ordinary memory ran out.
-	ErrDeviceFault ErrorKind = C.GPUCORE_ERROR_DEVICE_FAULT  // A kernel faulted; only Close still works.
+	ErrDeviceFault ErrorKind = C.GPUCORE_ERROR_DEVICE_FAULT  // A kernel faulted, and the device is lost.
 	ErrUnavailable ErrorKind = C.GPUCORE_ERROR_UNAVAILABLE   // No driver, device, NVRTC or such capability.
 	ErrTimeout     ErrorKind = C.GPUCORE_ERROR_TIMEOUT       // A wait reached its context's deadline.
 	ErrInterrupted ErrorKind = C.GPUCORE_ERROR_INTERRUPTED   // A wait's context was canceled.

@@ -152,6 +152,31 @@ func ExampleContext_Load() {
 	// Output: [-1 -2]
 }
 
+func ExampleContext_Tune() {
+	gpu, _ := start()
+	values, doubled := []float32{1, 2, 3}, []float32{2, 4, 6}
+	n := len(values)
+
+	tuning := try(gpu.Tune(context.Background(), gpucore.TuneJob{
+		Source:     scaleSource,
+		Kernel:     "scale",
+		Parameters: []gpucore.TuneParameter{gpucore.Parameter("threads", 64, 256), gpucore.Parameter("n", n)},
+		Grid:       "ceil_div(n, threads)",
+		Block:      "threads",
+		Args:       []any{values, 2.0, n},
+		Expected:   map[int]any{0: doubled},
+	}, nil))
+	defer tuning.Close()
+	tuned := try(tuning.Apply(gpu, nil))
+	defer tuned.Close()
+	onDevice := try(gpucore.Upload(tuned.Stream, values))
+	check(tuned.Launch(onDevice, 2.0, n))
+
+	check(gpucore.Download(tuned.Stream, values, onDevice))
+	fmt.Println(values)
+	// Output: [2 4 6]
+}
+
 func ExampleRunOnDevice() {
 	_, stream := start()
 	defer stream.Close()

@@ -63,7 +63,8 @@ func (c *LaunchConfig) convert(raw *C.gpucore_launch_config) error {
 //     [*Pinned], an [*Array] or a Go slice. It also takes an unchecked [Address], and nil.
 //   - A gpucore::Strided takes an [*Array] of any layout.
 //
-// Launch allocates nothing, unless there are more than 32 arguments.
+// A kernel from PTX, a cubin or a fatbin is checked only for the count and the sizes of its arguments; see
+// [Context.Load]. Launch allocates nothing, unless there are more than 32 arguments.
 func (s *Stream) Launch(kernel *Kernel, config LaunchConfig, args ...any) error {
 	var raw C.gpucore_launch_config
 	if err := config.convert(&raw); err != nil {

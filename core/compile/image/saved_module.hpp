@@ -1,4 +1,4 @@
-// A Program as bytes, for saved modules and cache entries. docs/compiling.md gives the layout.
+// A Program as bytes, for saved modules and cache entries. docs/architecture/formats.md has the layout.
 #pragma once
 
 #include "core/compile/binary_format.hpp"
