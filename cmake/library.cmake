@@ -4,17 +4,6 @@ file(GLOB capi_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/capi/*.cpp)
 include(GNUInstallDirs)
 
 # Hidden visibility is not enough: templates from the standard library would still be exported.
-file(GLOB public_headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/capi/include/gpucore/*.h)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${public_headers})
-set(exports "")
-foreach(header IN LISTS public_headers)
-  file(READ ${header} text)
-  string(REGEX MATCHALL "\nGPUCORE_API [^(;]+" declarations "${text}")
-  foreach(declaration IN LISTS declarations)
-    string(REGEX MATCH "gpucore_[a-z0-9_]+$" name "${declaration}")
-    string(APPEND exports "    ${name};\n")
-  endforeach()
-endforeach()
 set(version_script ${PROJECT_BINARY_DIR}/gpucore.map)
 configure_file(${CMAKE_CURRENT_LIST_DIR}/gpucore.map.in ${version_script} @ONLY)
 

@@ -169,12 +169,21 @@ with_built_library() {
   CGO_LDFLAGS=-L$build/lib LD_LIBRARY_PATH=$build/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} "$@"
 }
 
-# need_go_program PACKAGE NAME: makes sure that $go_programs holds it.
+# go_program_name PACKAGE: `entropy` for examples/go/entropy, `bench` for bench/go, `client_v1_0` for a frozen client.
+go_program_name() {
+  case $1 in
+    tests/abi/*/client) echo "client_$(basename "${1%/client}")" ;;
+    *) basename "${1%/go}" ;;
+  esac
+}
+
+# need_go_program PACKAGE: makes sure that $go_programs holds it.
 need_go_program() {
   go_programs=${GPUCORE_GO_PROGRAMS:-$build/go}
   [[ ! ${GPUCORE_GO_PROGRAMS:-} ]] || return 0
   need_go
-  with_built_library go build -C "$root" -buildvcs=false -tags gpucore_system -o "$go_programs/$2" "./$1"
+  with_built_library go build -C "$root" -buildvcs=false -tags gpucore_system \
+    -o "$go_programs/$(go_program_name "$1")" "./$1"
 }
 
 # The library never falls back to the CPU device by itself.

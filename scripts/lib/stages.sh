@@ -13,8 +13,9 @@ on_gpu() { [[ ${GPUCORE_DEVICE:-} != cpu* ]]; }
 
 need_for() {
   case $1 in
-    go | go-race | contracts | demo | bench) [[ ${GPUCORE_GO_PROGRAMS:-} ]] || need_go ;;
-    python) need_kernel_tuner ;;
+    go | go-race | contracts | demo | bench) [[ ${GPUCORE_GO_PROGRAMS:-} ]] || need_go ;;&
+    python) want_python kernel-tuner ;;
+    contracts) want_python pycparser ;;
     install-c) need_commands pkg-config ;;
     install-go) need_commands git && need_go ;;
     install-python) need_commands git && need_python build 'pip>=22.3' ;;
@@ -22,12 +23,12 @@ need_for() {
   esac
 }
 
-# One test has Kernel Tuner read an export. That is no reason for a machine without a network to run none.
-need_kernel_tuner() {
-  if (PIP_RETRIES=0 PIP_DEFAULT_TIMEOUT=10 need_python kernel-tuner) 2>/dev/null; then
-    need_python kernel-tuner
+# want_python REQUIREMENT: a package that only a few tests need is no reason for a machine without a network to run none.
+want_python() {
+  if (PIP_RETRIES=0 PIP_DEFAULT_TIMEOUT=10 need_python "$1") 2>/dev/null; then
+    need_python "$1"
   else
-    say "Kernel Tuner could not be installed, so the test that needs it is skipped"
+    say "$1 could not be installed, so the tests that need it are skipped"
   fi
 }
 
@@ -115,7 +116,8 @@ stage_go_race() {
 }
 
 stage_contracts() {
-  need_go_program tests/abi/v1_0/client client
+  local client
+  for client in tests/abi/v*/client; do need_go_program "$client"; done
   GPUCORE_GO_PROGRAMS=$go_programs with_built_library run_pytest tests/abi tests/layers tests/docs
 }
 

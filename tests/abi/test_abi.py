@@ -7,18 +7,27 @@ import subprocess
 import sys
 from pathlib import Path
 
-import header
 import pytest
+
+pytest.importorskip("pycparser")
+from generator import header
 
 HERE = Path(__file__).resolve().parent
 BUILD = Path(os.environ["GPUCORE_BUILD_DIR"])
 LIBRARY = BUILD / "lib" / "libgpucore.so.1"
-VERSIONS = sorted(HERE.glob("v1_*"))
-FIRST = VERSIONS[0]
-CLIENTS = {
-    "go": [Path(os.environ["GPUCORE_GO_PROGRAMS"]) / "client", FIRST],
-    "python": [sys.executable, FIRST / "client.py", FIRST],
-}
+VERSIONS = sorted(HERE.glob("v*_*"))
+FIRST = HERE / "v1_0"
+CLIENT_SOURCES = {"go": "client/main.go", "python": "client.py"}  # CTest runs each client.c.
+
+
+def client(version, language):
+    if language == "go":
+        return [Path(os.environ["GPUCORE_GO_PROGRAMS"]) / f"client_{version.name}", version]
+    return [sys.executable, version / "client.py", version]
+
+
+def functions_in(source):
+    return {each.name for each in header.read_declarations(source) if isinstance(each, header.Function)}
 
 
 def run(*command, **options):
@@ -38,7 +47,7 @@ def exports():
 
 
 def test_exports_are_exactly_the_headers_functions():
-    names = header.function_names(header.prototypes(header.header_text()))
+    names = functions_in(header.MAIN_HEADER)
     assert exports() == {f"{name}@@GPUCORE_1" for name in names}
 
 
@@ -64,11 +73,13 @@ def compile_frozen(version, include):
 @pytest.mark.parametrize("version", VERSIONS, ids=lambda path: path.name)
 def test_frozen_offsets_constants_and_functions_hold(version):
     assert compile_frozen(version, header.INCLUDE).stderr == ""
-    names = header.function_names(
-        re.findall(r"^(?!typedef|#)\w.*\);$", (version / "frozen.c").read_text(), re.MULTILINE)
-    )
-    assert names
-    assert {f"{name}@@GPUCORE_1" for name in names} <= exports()
+    assert {f"{name}@@GPUCORE_1" for name in functions_in(version / "frozen.c")} <= exports()
+
+
+def test_a_frozen_function_is_missed_once_the_header_drops_it(tmp_path):
+    frozen = tmp_path / "frozen.c"
+    frozen.write_text((FIRST / "frozen.c").read_text() + "void gpucore_dropped(void);\n")
+    assert functions_in(frozen) - functions_in(header.MAIN_HEADER) == {"gpucore_dropped"}
 
 
 @pytest.mark.parametrize(
@@ -86,21 +97,29 @@ def test_the_freeze_notices_a_change(tmp_path, old, new):
     assert compile_frozen(FIRST, tmp_path).returncode != 0
 
 
-@pytest.mark.parametrize("language", CLIENTS)
-def test_frozen_client_runs(language):
-    assert output_of(*CLIENTS[language]) == "ok\n"
+@pytest.mark.parametrize(
+    ("version", "language"),
+    [
+        pytest.param(version, language, id=f"{version.name}-{language}")
+        for version in VERSIONS
+        for language, source in CLIENT_SOURCES.items()
+        if (version / source).exists()
+    ],
+)
+def test_frozen_client_runs(version, language):
+    assert output_of(*client(version, language)) == "ok\n"
 
 
-@pytest.mark.parametrize("language", CLIENTS)
+@pytest.mark.parametrize("language", CLIENT_SOURCES)
 @pytest.mark.parametrize(("version", "spelled"), [(901, "0.9.1"), (20000, "2.0.0")])
 def test_binding_refuses_a_library_of_another_version(tmp_path, language, version, spelled):
     """Any other function of this library crashes, so the check must come first."""
-    others = header.function_names(header.prototypes(header.header_text())) - {"gpucore_version"}
+    others = functions_in(header.MAIN_HEADER) - {"gpucore_version"}
     source = f"unsigned gpucore_version(void) {{ return {version}; }}"
     source += "".join(f"void {name}(void) {{ __builtin_trap(); }}" for name in others)
     library = tmp_path / LIBRARY.name
     linking = f"-Wl,-soname={LIBRARY.name},--version-script={BUILD / 'gpucore.map'}"
     output_of("cc", "-shared", "-fPIC", linking, "-xc", "-", "-o", library, input=source)
-    process = run(*CLIENTS[language], env=os.environ | {"LD_PRELOAD": str(library)})
+    process = run(*client(FIRST, language), env=os.environ | {"LD_PRELOAD": str(library)})
     assert process.returncode == 1
     assert spelled in process.stderr

@@ -71,8 +71,15 @@ def text_of(pattern):
     return "".join(path.read_text() for path in ROOT.glob(pattern))
 
 
+def declared(prefix, kind):
+    """What follows `prefix` in the names of the C header's functions, constants or the like."""
+    header = pytest.importorskip("generator.header")
+    names = [each.name for each in header.read_declarations() if isinstance(each, getattr(header, kind))]
+    return [name.removeprefix(prefix) for name in names if name.startswith(prefix)]
+
+
 def test_features_are_exactly_the_c_functions():
-    functions = re.findall(r"^GPUCORE_API [^(]*?gpucore_(\w+)\(", text_of("capi/include/*/*.h"), re.MULTILINE)
+    functions = declared("gpucore_", "Function")
     assert feature_names(1) == {name for name in functions if "_release" not in name or "threshold" in name}
 
 
@@ -92,15 +99,15 @@ def test_features_are_in_python():
 
 
 @pytest.mark.parametrize(
-    ("page", "sources", "pattern"),
+    ("page", "find_names"),
     [
-        ("settings.md", "core/support/settings.cpp", r'"(GPUCORE_\w+)"'),
-        ("errors.md", "capi/include/*/*.h", r"GPUCORE_ERROR_(\w+) ="),
+        ("settings.md", lambda: re.findall(r'"(GPUCORE_\w+)"', text_of("core/support/settings.cpp"))),
+        ("errors.md", lambda: declared("GPUCORE_ERROR_", "Constant")),
     ],
     ids=["settings", "errors"],
 )
-def test_each_name_has_exactly_one_row(page, sources, pattern):
-    names = re.findall(pattern, text_of(sources))
+def test_each_name_has_exactly_one_row(page, find_names):
+    names = find_names()
     assert names
     for name in names:
         rows = [path.name for path in PAGES for _ in re.findall(rf"^\| `{name}` \|", path.read_text(), re.M)]

@@ -5,7 +5,6 @@ import inspect
 import pickle
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -15,24 +14,6 @@ from gpucore import _capi, _capi_tune, _ffi, _process
 
 ROOT = Path(__file__).resolve().parents[2]
 HEADERS = ROOT / "capi" / "include"
-
-
-def check_declarations(headers):
-    command = [sys.executable, ROOT / "bindings/python/generate_capi.py", "--check", "--headers", headers]
-    return subprocess.run(command, capture_output=True, text=True, timeout=60)
-
-
-def test_declarations_match_the_headers():
-    done = check_declarations(HEADERS / "gpucore")
-    assert done.returncode == 0, done.stderr
-
-
-def test_a_changed_header_is_noticed(tmp_path):
-    header = shutil.copytree(HEADERS / "gpucore", tmp_path / "gpucore") / "gpucore.h"
-    header.write_text(header.read_text().replace("uint64_t keep", "uint32_t keep"))
-    done = check_declarations(header.parent)
-    assert done.returncode == 1
-    assert "_capi.py differs" in done.stderr
 
 
 @pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")

@@ -1,4 +1,4 @@
-"""Generated from gpucore.h by generate_capi.py. Do not edit."""
+"""Generated from gpucore.h by scripts/generate. Do not edit."""
 
 # fmt: off
 # ruff: noqa: E501
@@ -176,7 +176,7 @@ event_query = _ffi.Function("gpucore_event_query", _ffi.ERROR, lambda: {"event":
 event_synchronize = _ffi.Function("gpucore_event_synchronize", _ffi.ERROR, lambda: {"event": _ffi.HandleId, "wait": ctypes.POINTER(WaitOptions)})
 event_elapsed_ms = _ffi.Function("gpucore_event_elapsed_ms", _ffi.ERROR, lambda: {"start": _ffi.HandleId, "end": _ffi.HandleId, "wait": ctypes.POINTER(WaitOptions), "milliseconds": ctypes.POINTER(ctypes.c_double)})
 event_get_native = _ffi.Function("gpucore_event_get_native", _ffi.ERROR, lambda: {"event": _ffi.HandleId, "native": ctypes.POINTER(ctypes.c_uint64)})
-UNLIMITED = 2**64 - 1
+UNLIMITED = 18446744073709551615
 
 class PoolOptions(_ffi.Struct):
     _fields_ = (
@@ -241,7 +241,7 @@ stream_allocate = _ffi.Function("gpucore_stream_allocate", _ffi.ERROR, lambda: {
 buffer_adopt = _ffi.Function("gpucore_buffer_adopt", _ffi.ERROR, lambda: {"context": _ffi.HandleId, "address": ctypes.c_uint64, "size": ctypes.c_uint64, "options": ctypes.POINTER(AdoptOptions), "buffer": ctypes.POINTER(_ffi.HandleId)})
 buffer_release = _ffi.Function("gpucore_buffer_release", _ffi.ERROR, lambda: {"buffer": _ffi.HandleId})
 buffer_get_info = _ffi.Function("gpucore_buffer_get_info", _ffi.ERROR, lambda: {"buffer": _ffi.HandleId, "info": ctypes.POINTER(BufferInfo)})
-UNKNOWN_STREAM = 2**64 - 1
+UNKNOWN_STREAM = 18446744073709551615
 buffer_share = _ffi.Function("gpucore_buffer_share", _ffi.ERROR, lambda: {"buffer": _ffi.HandleId, "consumer": ctypes.c_uint64})
 pinned_allocate = _ffi.Function("gpucore_pinned_allocate", _ffi.ERROR, lambda: {"context": _ffi.HandleId, "size": ctypes.c_uint64, "flags": ctypes.c_uint32, "wait": ctypes.POINTER(WaitOptions), "pinned": ctypes.POINTER(_ffi.HandleId), "data": ctypes.POINTER(ctypes.c_void_p)})
 pinned_release = _ffi.Function("gpucore_pinned_release", _ffi.ERROR, lambda: {"pinned": _ffi.HandleId})

@@ -1,4 +1,4 @@
-"""Generated from tune.h by generate_capi.py. Do not edit."""
+"""Generated from tune.h by scripts/generate. Do not edit."""
 
 # fmt: off
 # ruff: noqa: E501

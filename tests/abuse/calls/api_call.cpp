@@ -1,6 +1,5 @@
 #include "tests/abuse/calls/api_call.hpp"
 
-#include <algorithm>
 #include <cstring>
 #include <stdexcept>
 #include <utility>
@@ -24,25 +23,12 @@ gpucore_error* invoke(gpucore_error* (*function)(Types...), [[maybe_unused]] con
   (std::index_sequence_for<Types...>());
 }
 
-std::vector<Parameter> parse_parameters(std::string_view list) {
-  std::vector<Parameter> parameters;
-  while (!list.empty() && list != "void") {
-    const std::string_view declaration = list.substr(0, list.find(", "));
-    const size_t space = declaration.rfind(' ');
-    parameters.push_back(
-        {std::string(declaration.substr(0, space)), std::string(declaration.substr(space + 1))});
-    list.remove_prefix(std::min(list.size(), declaration.size() + 2));
-  }
-  return parameters;
-}
-
 }  // namespace
 
 const std::vector<ApiCall>& api_calls() {
   static const std::vector<ApiCall> calls{
-#define API_CALL(name, list) \
-  {#name, parse_parameters(list), [](const uint64_t* words) { return invoke(name, words); }},
-#include "api_calls.inc"
+#define API_CALL(name, ...) {#name, {__VA_ARGS__}, [](const uint64_t* words) { return invoke(name, words); }},
+#include "tests/abuse/calls/api_calls.inc"
   };
   return calls;
 }
