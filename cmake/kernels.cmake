@@ -1,10 +1,5 @@
 # Embeds the built-in kernels: always as source, and as a fatbin where there is an nvcc.
-if(CMAKE_BUILD_TYPE STREQUAL "Dev")
-  set(default_architectures "")
-else()
-  set(default_architectures "80;90")
-endif()
-set(GPUCORE_CUDA_ARCHITECTURES "${default_architectures}" CACHE STRING
+set(GPUCORE_CUDA_ARCHITECTURES "80;90" CACHE STRING
     "GPUs for the embedded fatbin, such as 80;90. The last also goes in as PTX. Empty or OFF: no fatbin")
 
 file(GLOB kernel_sources CONFIGURE_DEPENDS kernels/*.cu kernels/*.cuh kernels/*.hpp kernels/include/gpucore/*)

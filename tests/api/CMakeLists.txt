@@ -1,8 +1,4 @@
 # One suite for every kind of device, written against the public header alone.
-if(NOT TARGET gpucore)
-  return()
-endif()
-
 add_library(gpucore_test_fixture STATIC fixture/child.cpp fixture/main.cpp fixture/mixed_work.cpp fixture/rig.cpp)
 target_include_directories(gpucore_test_fixture PUBLIC ${PROJECT_SOURCE_DIR})
 if(GPUCORE_SANITIZE)

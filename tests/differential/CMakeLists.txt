@@ -1,4 +1,2 @@
 # Holds the CPU device against a GPU, or against what a GPU once gave.
-if(TARGET gpucore_test_fixture)
-  gpucore_add_test(test_differential ${CMAKE_CURRENT_SOURCE_DIR} gpucore_test_fixture)
-endif()
+gpucore_add_test(test_differential ${CMAKE_CURRENT_SOURCE_DIR} gpucore_test_fixture)

@@ -1,6 +1,6 @@
 # Holds gpucore's own declarations of CUDA's ABI, and its behaviour, against NVIDIA's headers and runtime.
 find_package(CUDAToolkit 12.5 QUIET)
-if(NOT CUDAToolkit_FOUND OR NOT TARGET gpucore)
+if(NOT CUDAToolkit_FOUND)
   message(STATUS "Leaving out test_toolkit, which needs the CUDA Toolkit 12.5 or later")
   return()
 endif()
