@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(gpucore VERSION 1.0.0 LANGUAGES C CXX DESCRIPTION "Checked, fast CUDA kernels from C, Go and Python")
+project(gpucore VERSION 1.1.0 LANGUAGES C CXX DESCRIPTION "Checked, fast CUDA kernels from C, Go and Python")
 
 option(GPUCORE_TESTS "Build the tests" OFF)
 option(GPUCORE_EXAMPLES "Build the C examples" OFF)

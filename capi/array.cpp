@@ -108,6 +108,17 @@ gpucore_error* gpucore_array_init(gpucore_array* array, gpucore_type type, const
   });
 }
 
+gpucore_error* gpucore_array_get_extent(const gpucore_array* array, gpucore_array_extent* extent) {
+  return guard_pure([&] {
+    write_result(extent, "extent", [&](gpucore_array_extent& result) {
+      const gpucore_array& given = required(array, "array");
+      const Layout layout = make_layout(type_of(given.type), given.rank, given.shape, given.strides);
+      const Extent reach = extent_of(layout);
+      result = {0, is_contiguous(layout) ? 1 : 0, static_cast<uint64_t>(-reach.low), reach.size()};
+    });
+  });
+}
+
 gpucore_error* gpucore_array_slice(gpucore_array* array, uint32_t axis, int64_t start, int64_t count,
                                    int64_t step) {
   return change_view(array, [&](Layout& layout) { return slice_axis(layout, axis, start, count, step); });
@@ -143,7 +154,7 @@ gpucore_error* gpucore_array_reinterpret(gpucore_array* array, gpucore_type type
 gpucore_error* gpucore_stream_copy(gpucore_stream stream, const gpucore_array* destination,
                                    const gpucore_array* source, const gpucore_wait_options* wait) {
   return guard([&] {
-    const auto on = find(stream);
+    const Borrowed on(stream);
     on->context->copier().copy(on->stream, view_of(destination, "destination"), view_of(source, "source"),
                                wait_of(wait));
   });

@@ -7,7 +7,8 @@ namespace {
 
 static_assert(GPUCORE_ERROR_ARGUMENT == static_cast<int>(ErrorKind::argument) &&
               GPUCORE_ERROR_INTERNAL == static_cast<int>(ErrorKind::internal));
-static_assert(GPUCORE_KIND_STRUCT == static_cast<int>(ElementKind::record));
+static_assert(GPUCORE_KIND_STRUCT == static_cast<int>(ElementKind::record) &&
+              GPUCORE_KIND_FLOAT8_E8M0FNU == static_cast<int>(ElementKind::float8_e8m0fnu));
 static_assert(GPUCORE_MEMORY_PORTABLE == kPortable && GPUCORE_MEMORY_MAPPED == kMapped &&
               GPUCORE_MEMORY_WRITE_COMBINED == kWriteCombined && GPUCORE_MEMORY_READ_ONLY == kReadOnly &&
               GPUCORE_MEMORY_ZEROED == kZeroed);

@@ -17,6 +17,14 @@ constexpr KindCode kKindCodes[] = {
     {ElementKind::bfloat, TypeCode::bfloat},
     {ElementKind::complex, TypeCode::complex},
     {ElementKind::boolean, TypeCode::boolean},
+    {ElementKind::float8_e3m4, TypeCode::float8_e3m4},
+    {ElementKind::float8_e4m3, TypeCode::float8_e4m3},
+    {ElementKind::float8_e4m3b11fnuz, TypeCode::float8_e4m3b11fnuz},
+    {ElementKind::float8_e4m3fn, TypeCode::float8_e4m3fn},
+    {ElementKind::float8_e4m3fnuz, TypeCode::float8_e4m3fnuz},
+    {ElementKind::float8_e5m2, TypeCode::float8_e5m2},
+    {ElementKind::float8_e5m2fnuz, TypeCode::float8_e5m2fnuz},
+    {ElementKind::float8_e8m0fnu, TypeCode::float8_e8m0fnu},
 };
 
 ElementType element_type_of(DataType type) {

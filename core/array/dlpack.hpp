@@ -20,6 +20,14 @@ enum class TypeCode : uint8_t {
   bfloat = 4,
   complex = 5,
   boolean = 6,
+  float8_e3m4 = 7,
+  float8_e4m3,
+  float8_e4m3b11fnuz,
+  float8_e4m3fn,
+  float8_e4m3fnuz,
+  float8_e5m2,
+  float8_e5m2fnuz,
+  float8_e8m0fnu,
 };
 
 struct Device {

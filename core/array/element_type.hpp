@@ -15,6 +15,14 @@ enum class ElementKind : uint16_t {
   bfloat = 5,
   complex = 6,
   record = 7,  // A struct, or anything else known only by size and alignment.
+  float8_e3m4 = 8,
+  float8_e4m3,
+  float8_e4m3b11fnuz,
+  float8_e4m3fn,
+  float8_e4m3fnuz,
+  float8_e5m2,
+  float8_e5m2fnuz,
+  float8_e8m0fnu,
 };
 
 // Laid out as the public gpucore_type.
@@ -26,6 +34,8 @@ struct ElementType {
   bool is_integer() const {
     return kind == ElementKind::signed_integer || kind == ElementKind::unsigned_integer;
   }
+
+  bool is_float8() const { return kind >= ElementKind::float8_e3m4 && kind <= ElementKind::float8_e8m0fnu; }
 
   // Alignment is a property of an address, not of the bytes that are copied.
   bool operator==(const ElementType& other) const { return kind == other.kind && size == other.size; }

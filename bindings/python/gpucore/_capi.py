@@ -6,7 +6,7 @@ import ctypes
 
 from gpucore import _ffi
 
-VERSION = 10000
+VERSION = 10100
 version = _ffi.Function("gpucore_version", ctypes.c_uint32, lambda: {})
 # gpucore_error is opaque.
 ERROR_ARGUMENT = 1
@@ -279,6 +279,14 @@ KIND_FLOAT = 4
 KIND_BFLOAT = 5
 KIND_COMPLEX = 6
 KIND_STRUCT = 7
+KIND_FLOAT8_E3M4 = 8
+KIND_FLOAT8_E4M3 = 9
+KIND_FLOAT8_E4M3B11FNUZ = 10
+KIND_FLOAT8_E4M3FN = 11
+KIND_FLOAT8_E4M3FNUZ = 12
+KIND_FLOAT8_E5M2 = 13
+KIND_FLOAT8_E5M2FNUZ = 14
+KIND_FLOAT8_E8M0FNU = 15
 
 class Type(_ffi.Struct):
     _fields_ = (
@@ -302,6 +310,16 @@ class Array(_ffi.Struct):
     )
 
 array_init = _ffi.Function("gpucore_array_init", _ffi.ERROR, lambda: {"array": ctypes.POINTER(Array), "type": Type, "shape": ctypes.POINTER(ctypes.c_int64), "rank": ctypes.c_uint32, "size": ctypes.POINTER(ctypes.c_uint64)})
+
+class ArrayExtent(_ffi.Struct):
+    _fields_ = (
+        ("struct_size", ctypes.c_uint32),
+        ("is_contiguous", ctypes.c_int32),
+        ("before", ctypes.c_uint64),
+        ("size", ctypes.c_uint64),
+    )
+
+array_get_extent = _ffi.Function("gpucore_array_get_extent", _ffi.ERROR, lambda: {"array": ctypes.POINTER(Array), "extent": ctypes.POINTER(ArrayExtent)})
 array_slice = _ffi.Function("gpucore_array_slice", _ffi.ERROR, lambda: {"array": ctypes.POINTER(Array), "axis": ctypes.c_uint32, "start": ctypes.c_int64, "count": ctypes.c_int64, "step": ctypes.c_int64})
 array_select = _ffi.Function("gpucore_array_select", _ffi.ERROR, lambda: {"array": ctypes.POINTER(Array), "axis": ctypes.c_uint32, "index": ctypes.c_int64})
 array_transpose = _ffi.Function("gpucore_array_transpose", _ffi.ERROR, lambda: {"array": ctypes.POINTER(Array), "axes": ctypes.POINTER(ctypes.c_uint32), "count": ctypes.c_uint32})

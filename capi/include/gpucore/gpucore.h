@@ -33,7 +33,7 @@ extern "C" {
 /* ---- Version ------------------------------------------------------------------------------------------ */
 
 /* major * 10000 + minor * 100 + patch. A program runs with any later library of the same major version. */
-#define GPUCORE_VERSION 10000
+#define GPUCORE_VERSION 10100
 
 /* The version of the library that is loaded. */
 GPUCORE_API uint32_t gpucore_version(void);
@@ -470,7 +470,16 @@ enum {
   GPUCORE_KIND_FLOAT = 4, /* IEEE 754, half included. */
   GPUCORE_KIND_BFLOAT = 5,
   GPUCORE_KIND_COMPLEX = 6,
-  GPUCORE_KIND_STRUCT = 7 /* Anything known only by its size and alignment. */
+  GPUCORE_KIND_STRUCT = 7, /* Anything known only by its size and alignment. */
+  /* Since 1.1. Reals of one byte, named as in DLPack. */
+  GPUCORE_KIND_FLOAT8_E3M4 = 8,
+  GPUCORE_KIND_FLOAT8_E4M3 = 9,
+  GPUCORE_KIND_FLOAT8_E4M3B11FNUZ = 10,
+  GPUCORE_KIND_FLOAT8_E4M3FN = 11, /* CUDA's __nv_fp8_e4m3. */
+  GPUCORE_KIND_FLOAT8_E4M3FNUZ = 12,
+  GPUCORE_KIND_FLOAT8_E5M2 = 13, /* CUDA's __nv_fp8_e5m2. */
+  GPUCORE_KIND_FLOAT8_E5M2FNUZ = 14,
+  GPUCORE_KIND_FLOAT8_E8M0FNU = 15 /* CUDA's __nv_fp8_e8m0. */
 };
 
 typedef struct gpucore_type {
@@ -502,6 +511,17 @@ typedef struct gpucore_array {
  * Writes the bytes that it needs to `size`, unless that is null. */
 GPUCORE_API gpucore_error* gpucore_array_init(gpucore_array* array, gpucore_type type, const int64_t* shape,
                                               uint32_t rank, uint64_t* size);
+
+/* The bytes that an array touches, gaps included. Both are 0 for an empty one. */
+typedef struct gpucore_array_extent {
+  uint32_t struct_size;
+  int32_t is_contiguous; /* In C order, as a kernel's pointer needs. */
+  uint64_t before;       /* How many lie before the element at index 0, through negative strides. */
+  uint64_t size;
+} gpucore_array_extent;
+
+/* Since 1.1. Reads only the type, the shape and the strides, and refuses those that no array can have. */
+GPUCORE_API gpucore_error* gpucore_array_get_extent(const gpucore_array* array, gpucore_array_extent* extent);
 
 /* Views. Each rewrites the description in place, and moves no data. */
 

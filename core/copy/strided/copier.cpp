@@ -44,6 +44,13 @@ void copy_within_host(const Walk& walk, const Wait& wait) {
   }
 }
 
+// An upload or a download, which needs no planning and makes its own checks.
+bool is_plain_transfer(const ArrayView& dst, const ArrayView& src) {
+  return !dst.buffer != !src.buffer && !dst.read_only && dst.layout.type == src.layout.type &&
+         same_shape(dst.layout, src.layout) && element_count(dst.layout) != 0 && is_contiguous(dst.layout) &&
+         is_contiguous(src.layout);
+}
+
 bool copies_onto_itself(const Walk& walk) {
   const auto is_same = [](const WalkAxis& axis) { return axis.dst_stride == axis.src_stride; };
   return walk.dst == walk.src && std::all_of(walk.axes, walk.axes + walk.rank, is_same);
@@ -97,6 +104,13 @@ Walk Copier::as_kernels_see(const Walk& walk, Memory dst, Memory src) const {
 }
 
 void Copier::copy(Stream& stream, const ArrayView& dst, const ArrayView& src, const Wait& wait) {
+  if (is_plain_transfer(dst, src)) {
+    const uint64_t size = byte_count(dst.layout);
+    void* const host = reinterpret_cast<void*>(dst.buffer ? src.first : dst.first);  // NOLINT(*-int-to-ptr)
+    if (dst.buffer)
+      return upload(stream, means_.staging, Memory{dst.buffer.get()}.range(dst.first, size), host, wait);
+    return download(stream, means_.staging, host, Memory{src.buffer.get()}.range(src.first, size), wait);
+  }
   if (!check_pair(dst, src)) return;
   const Walk walk = make_walk(dst.first, dst.layout, src.first, src.layout);
   if (dst.buffer && src.buffer) return queue(stream, walk, {dst.buffer.get()}, {src.buffer.get()});

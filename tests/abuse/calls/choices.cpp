@@ -51,6 +51,7 @@ const std::map<std::string, std::string>& growing_structs() {
   static const std::map<std::string, std::string> structs{
       ZEROED(adopt_options),
       ZEROED(allocate_options),
+      ZEROED(array_extent),
       ZEROED(buffer_info),
       ZEROED(cache_info),
       ZEROED(compile_options),
