@@ -3,10 +3,7 @@ package gpucore
 // #include "bridge.h"
 import "C"
 
-import (
-	"strconv"
-	"unsafe"
-)
+import "unsafe"
 
 // Address is a raw pointer, to device or host memory. A kernel takes one for any pointer parameter, and its
 // memory is then neither checked nor kept alive; see [KeepAlive].
@@ -32,19 +29,7 @@ const (
 
 // String names the kind: "device", "pinned" and so on.
 func (k PointerKind) String() string {
-	switch k {
-	case PointerOrdinary:
-		return "ordinary"
-	case PointerDevice:
-		return "device"
-	case PointerPinned:
-		return "pinned"
-	case PointerRegistered:
-		return "registered"
-	case PointerManaged:
-		return "managed"
-	}
-	return "kind " + strconv.Itoa(int(k))
+	return nameOf("kind", int(k), "ordinary", "device", "pinned", "registered", "managed")
 }
 
 // PointerInfo describes the memory at an address.

@@ -75,33 +75,25 @@ func atArgument(index int, err error) error {
 	return err
 }
 
-// packArg converts an argument of any type.
-func packArg(packed *C.gpucore_go_arg, extra *payload, arg any) (*payload, error) {
-	switch arg := arg.(type) {
-	case Address:
-		packed.kind, packed.value = C.GPUCORE_ARG_ADDRESS, C.uint64_t(arg)
-	case nil:
-		packed.kind = C.GPUCORE_ARG_ADDRESS
-	case locator:
-		r, err := arg.locate()
-		if err != nil {
-			return extra, err
-		}
-		extra = packArray(packed, extra, &r)
-	default:
-		return packByReflection(packed, extra, arg)
-	}
-	return extra, nil
-}
-
 func packNumber(packed *C.gpucore_go_arg, kind C.uint16_t, size C.uint32_t, bits uint64) {
 	packed.kind, packed.element, packed.value = C.GPUCORE_ARG_VALUE, C.gpucore_type{kind: kind, size: size}, C.uint64_t(bits)
 }
 
-func packArray(packed *C.gpucore_go_arg, extra *payload, r *region) *payload {
-	array := r.describe()
-	packed.kind = C.GPUCORE_ARG_ARRAY
-	return extra.add(packed, unsafe.Slice((*byte)(unsafe.Pointer(&array)), unsafe.Sizeof(array)))
+// packArg converts an argument of any type.
+func packArg(packed *C.gpucore_go_arg, extra *payload, arg any) (*payload, error) {
+	if address, ok := arg.(Address); ok || arg == nil {
+		packed.kind, packed.value = C.GPUCORE_ARG_ADDRESS, C.uint64_t(address)
+		return extra, nil
+	}
+	switch r, isMemory, err := regionOf(arg); {
+	case err != nil:
+		return extra, err
+	case isMemory:
+		array := r.describe()
+		packed.kind = C.GPUCORE_ARG_ARRAY
+		return extra.add(packed, unsafe.Slice((*byte)(unsafe.Pointer(&array)), unsafe.Sizeof(array))), nil
+	}
+	return packByReflection(packed, extra, arg)
 }
 
 func packByReflection(packed *C.gpucore_go_arg, extra *payload, arg any) (*payload, error) {
@@ -113,13 +105,6 @@ func packByReflection(packed *C.gpucore_go_arg, extra *payload, arg any) (*paylo
 	case reflect.Uint:
 		packed.kind, packed.value = C.GPUCORE_ARG_UINT, C.uint64_t(value.Uint())
 		return extra, nil
-	case reflect.Slice:
-		element, err := elementOf(value.Type().Elem())
-		if err != nil {
-			return extra, err
-		}
-		r := hostRegion(value.UnsafePointer(), value.Len(), element)
-		return packArray(packed, extra, &r), nil
 	}
 	element, err := elementOf(value.Type())
 	if err != nil {

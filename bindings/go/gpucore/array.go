@@ -12,19 +12,11 @@ import (
 
 // Array is a view of device or host memory with a shape and strides, of any rank up to 64. Its methods give
 // further views and move no data; [Copy] does that.
-type Array[T any] struct {
-	region region
-	isView bool
-}
+type Array[T any] struct{ region region }
 
 func (*Array[T]) holds(T) {}
 
-func (a *Array[T]) locate() (region, error) {
-	if a == nil {
-		return region{}, closedError("array")
-	}
-	return a.region.validate("array")
-}
+func (a *Array[T]) locate() (region, error) { return regionIn(a).validate("array") }
 
 func newArray[T any](r region, layout *C.gpucore_array) *Array[T] {
 	layout.buffer, layout.host = C.gpucore_buffer{}, nil
@@ -35,14 +27,15 @@ func newArray[T any](r region, layout *C.gpucore_array) *Array[T] {
 	return &Array[T]{region: r}
 }
 
-func newView[T any](r region, layout *C.gpucore_array) *Array[T] {
-	view := newArray[T](r, layout)
-	view.isView = true
-	return view
-}
-
-// derive makes a view by letting the core edit a copy of memory's layout.
-func derive[T any](memory locator, edit func(*C.gpucore_array) *C.gpucore_error) (*Array[T], error) {
+// derive makes a view by letting the core edit a copy of memory's layout. axes lists those that the edit
+// names, which must survive the conversion to C's unsigned type.
+func derive[T any](memory locator, edit func(*C.gpucore_array) *C.gpucore_error, axes ...int) (*Array[T], error) {
+	for _, axis := range axes {
+		if axis < 0 || axis >= C.GPUCORE_MAX_RANK {
+			return nil, refuse("there is no axis %d: axes count from 0, and an array has at most %d", axis,
+				C.GPUCORE_MAX_RANK)
+		}
+	}
 	r, err := locate(memory)
 	if err != nil {
 		return nil, err
@@ -51,25 +44,13 @@ func derive[T any](memory locator, edit func(*C.gpucore_array) *C.gpucore_error)
 	if err := check(edit(&layout)); err != nil {
 		return nil, err
 	}
-	return newView[T](r, &layout), nil
+	r.isView = true
+	return newArray[T](r, &layout), nil
 }
 
 func rawShape(shape []int) (*C.int64_t, C.uint32_t) {
-	raw := make([]C.int64_t, len(shape))
-	for i, length := range shape {
-		raw[i] = C.int64_t(length)
-	}
+	raw := mapSlice(shape, func(length int) C.int64_t { return C.int64_t(length) })
 	return unsafe.SliceData(raw), C.uint32_t(len(raw))
-}
-
-func checkAxes(axes ...int) error {
-	for _, axis := range axes {
-		if axis < 0 || axis >= C.GPUCORE_MAX_RANK {
-			return refuse("there is no axis %d: axes count from 0, and an array has at most %d", axis,
-				C.GPUCORE_MAX_RANK)
-		}
-	}
-	return nil
 }
 
 // EmptyArray allocates a row-major array whose values are unspecified.
@@ -137,7 +118,8 @@ func StridedView[T any](memory Memory[T], offset int, shape, strides []int) (*Ar
 	for i, stride := range strides {
 		layout.strides[i] = C.int64_t(stride)
 	}
-	return newView[T](r, &layout), nil
+	r.isView = true
+	return newArray[T](r, &layout), nil
 }
 
 // fits reports whether a layout stays within size bytes.
@@ -163,20 +145,10 @@ func fits(offset int, shape, strides []int, elementSize, size int) bool {
 }
 
 // Close is [Slice.Close] for an array that was allocated or imported. Closing a view does nothing.
-func (a *Array[T]) Close() error {
-	if a == nil || a.isView {
-		return nil
-	}
-	return handleOf(a.region.buffer).close()
-}
+func (a *Array[T]) Close() error { return regionIn(a).close() }
 
 // Len returns the number of elements.
-func (a *Array[T]) Len() int {
-	if a == nil {
-		return 0
-	}
-	return a.region.length
-}
+func (a *Array[T]) Len() int { return regionIn(a).len() }
 
 // Shape returns the length of each axis.
 func (a *Array[T]) Shape() []int {
@@ -195,21 +167,11 @@ func (a *Array[T]) Strides() []int {
 }
 
 func ints(raw []C.int64_t) []int {
-	values := make([]int, len(raw))
-	for i, value := range raw {
-		values[i] = int(value)
-	}
-	return values
+	return mapSlice(raw, func(value C.int64_t) int { return int(value) })
 }
 
 // Native is [Slice.Native] for the element at index 0 of an array in device memory.
-func (a *Array[T]) Native() (Address, error) {
-	r, err := a.locate()
-	if err != nil {
-		return 0, err
-	}
-	return r.native()
-}
+func (a *Array[T]) Native() (Address, error) { return regionIn(a).native("array") }
 
 // Range keeps the positions of an axis from low up to but not including high.
 func (a *Array[T]) Range(axis, low, high int) (*Array[T], error) {
@@ -221,36 +183,27 @@ func (a *Array[T]) Range(axis, low, high int) (*Array[T], error) {
 
 // Step keeps count positions of an axis: start, start + step and so on. A negative step reverses the axis.
 func (a *Array[T]) Step(axis, start, count, step int) (*Array[T], error) {
-	if err := checkAxes(axis); err != nil {
-		return nil, err
-	}
 	return derive[T](a, func(layout *C.gpucore_array) *C.gpucore_error {
 		return C.gpucore_array_slice(layout, C.uint32_t(axis), C.int64_t(start), C.int64_t(count), C.int64_t(step))
-	})
+	}, axis)
 }
 
 // Select keeps one position of an axis, and drops the axis.
 func (a *Array[T]) Select(axis, index int) (*Array[T], error) {
-	if err := checkAxes(axis); err != nil {
-		return nil, err
-	}
 	return derive[T](a, func(layout *C.gpucore_array) *C.gpucore_error {
 		return C.gpucore_array_select(layout, C.uint32_t(axis), C.int64_t(index))
-	})
+	}, axis)
 }
 
 // Transpose permutes the axes: the new axis i is the old axes[i]. With no arguments it reverses them.
 func (a *Array[T]) Transpose(axes ...int) (*Array[T], error) {
-	if err := checkAxes(axes...); err != nil {
-		return nil, err
-	}
 	var raw []C.uint32_t
 	for _, axis := range axes {
 		raw = append(raw, C.uint32_t(axis))
 	}
 	return derive[T](a, func(layout *C.gpucore_array) *C.gpucore_error {
 		return C.gpucore_array_transpose(layout, unsafe.SliceData(raw), C.uint32_t(len(raw)))
-	})
+	}, axes...)
 }
 
 // Reshape is [View] of the array.

@@ -55,12 +55,26 @@ func (m *cMemory) optional(s string) *C.char {
 	return m.string(s)
 }
 
-func (m *cMemory) strings(list []string) (**C.char, C.uint64_t) {
-	copied := cSlice[*C.char](m, len(list))
-	for i, s := range list {
-		copied[i] = m.string(s)
+// cList converts each of a list's values into C's memory, and returns the address and the count.
+func cList[To, From any](m *cMemory, values []From, convert func(From) To) (*To, C.uint64_t) {
+	list := cSlice[To](m, len(values))
+	copy(list, mapSlice(values, convert))
+	return unsafe.SliceData(list), C.uint64_t(len(list))
+}
+
+// cValue copies a value into C's memory.
+func cValue[T any](m *cMemory, value T) *T {
+	copied := &cSlice[T](m, 1)[0]
+	*copied = value
+	return copied
+}
+
+// call makes a C call, unless one of its strings could not be converted. The rest is as for check.
+func (m *cMemory) call(call func() *C.gpucore_error, used ...any) error {
+	if m.err != nil {
+		return m.err
 	}
-	return unsafe.SliceData(copied), C.uint64_t(len(list))
+	return check(call(), used...)
 }
 
 // withString makes a C call that takes one string. The rest is as for check.
@@ -68,8 +82,5 @@ func withString(s string, call func(*C.char) *C.gpucore_error, used ...any) erro
 	var m cMemory
 	defer m.free()
 	copied := m.string(s)
-	if m.err != nil {
-		return m.err
-	}
-	return check(call(copied), used...)
+	return m.call(func() *C.gpucore_error { return call(copied) }, used...)
 }

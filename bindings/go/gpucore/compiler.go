@@ -4,9 +4,9 @@ package gpucore
 import "C"
 
 import (
+	"cmp"
 	"maps"
 	"slices"
-	"unsafe"
 )
 
 // CompileOptions are the choices for one compilation. The zero value and nil mean the defaults.
@@ -28,16 +28,14 @@ func (o *CompileOptions) raw(m *cMemory) C.gpucore_compile_options {
 	}
 	raw.compiler = o.Compiler.raw()
 	raw.name = m.optional(o.Name)
-	raw.options, raw.option_count = m.strings(o.Options)
-	raw.macros, raw.macro_count = m.strings(o.Macros)
-	raw.include_dirs, raw.include_dir_count = m.strings(o.IncludeDirs)
-	raw.kernels, raw.kernel_count = m.strings(o.Kernels)
-	headers := cSlice[C.gpucore_header](m, len(o.Headers))
-	for i, name := range slices.Sorted(maps.Keys(o.Headers)) {
+	raw.options, raw.option_count = cList(m, o.Options, m.string)
+	raw.macros, raw.macro_count = cList(m, o.Macros, m.string)
+	raw.include_dirs, raw.include_dir_count = cList(m, o.IncludeDirs, m.string)
+	raw.kernels, raw.kernel_count = cList(m, o.Kernels, m.string)
+	raw.headers, raw.header_count = cList(m, slices.Sorted(maps.Keys(o.Headers)), func(name string) C.gpucore_header {
 		text := o.Headers[name]
-		headers[i] = C.gpucore_header{name: m.string(name), text: m.text(text), size: C.uint64_t(len(text))}
-	}
-	raw.headers, raw.header_count = unsafe.SliceData(headers), C.uint64_t(len(headers))
+		return C.gpucore_header{name: m.string(name), text: m.text(text), size: C.uint64_t(len(text))}
+	})
 	return raw
 }
 
@@ -49,30 +47,18 @@ func (o *CompileOptions) compileSource(source string, call compileCall, used ...
 	defer m.free()
 	raw := o.raw(&m)
 	raw.source_size = C.uint64_t(len(source))
-	if m.err != nil {
-		return m.err
-	}
-	return check(call(m.text(source), &raw), o, used)
+	return m.call(func() *C.gpucore_error { return call(m.text(source), &raw) }, o, used)
 }
 
 func (o *CompileOptions) compileFile(path string, call compileCall, used ...any) error {
 	var m cMemory
 	defer m.free()
 	raw, rawPath := o.raw(&m), m.string(path)
-	if m.err != nil {
-		return m.err
-	}
-	return check(call(rawPath, &raw), o, used)
+	return m.call(func() *C.gpucore_error { return call(rawPath, &raw) }, o, used)
 }
 
 // Compiler is a memory cache of compiled code in front of a disk cache, which C and Python programs share.
 type Compiler struct{ handle[C.gpucore_compiler] }
-
-func newCompiler(raw C.gpucore_compiler) *Compiler {
-	return own[Compiler](raw, func(raw C.gpucore_compiler) *C.gpucore_error {
-		return C.gpucore_compiler_release(raw)
-	})
-}
 
 func (c *Compiler) raw() C.gpucore_compiler { return handleOf(c).get() }
 
@@ -90,37 +76,24 @@ func NewCompiler(options *CompilerOptions) (*Compiler, error) {
 	if err := checkVersion(); err != nil {
 		return nil, err
 	}
-	if options == nil {
-		options = &CompilerOptions{}
-	}
+	options = cmp.Or(options, &CompilerOptions{})
 	var m cMemory
 	defer m.free()
 	rawOptions := C.gpucore_compiler_options{
-		struct_size:  C.sizeof_gpucore_compiler_options,
-		cache_dir:    m.optional(options.CacheDir),
-		disk_limit:   C.uint64_t(options.DiskLimit),
-		memory_limit: C.uint64_t(options.MemoryLimit),
-	}
-	if m.err != nil {
-		return nil, m.err
-	}
-	if options.NoDiskCache {
-		rawOptions.no_disk_cache = 1
+		struct_size:   C.sizeof_gpucore_compiler_options,
+		cache_dir:     m.optional(options.CacheDir),
+		disk_limit:    C.uint64_t(options.DiskLimit),
+		memory_limit:  C.uint64_t(options.MemoryLimit),
+		no_disk_cache: C.int32_t(flagIf(options.NoDiskCache, 1)),
 	}
 	var raw C.gpucore_compiler
-	if err := check(C.gpucore_compiler_create(&rawOptions, &raw)); err != nil {
-		return nil, err
-	}
-	return newCompiler(raw), nil
+	return created[Compiler](&raw, m.call(func() *C.gpucore_error { return C.gpucore_compiler_create(&rawOptions, &raw) }))
 }
 
 // Compiler returns the default compiler. Closing the result closes only that reference to it.
 func (c *Context) Compiler() (*Compiler, error) {
 	var raw C.gpucore_compiler
-	if err := check(C.gpucore_context_get_compiler(c.raw(), &raw), c); err != nil {
-		return nil, err
-	}
-	return newCompiler(raw), nil
+	return created[Compiler](&raw, check(C.gpucore_context_get_compiler(c.raw(), &raw), c))
 }
 
 // Close lets go of the compiler. What it compiled stays usable.

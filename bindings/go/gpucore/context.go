@@ -16,12 +16,7 @@ func Open(device Device) (*Context, error) {
 		return nil, err
 	}
 	var raw C.gpucore_context
-	if err := check(C.gpucore_context_open(C.gpucore_device(device), &raw)); err != nil {
-		return nil, err
-	}
-	return own[Context](raw, func(raw C.gpucore_context) *C.gpucore_error {
-		return C.gpucore_context_release(raw)
-	}), nil
+	return created[Context](&raw, check(C.gpucore_context_open(C.gpucore_device(device), &raw)))
 }
 
 func (c *Context) raw() C.gpucore_context { return handleOf(c).get() }

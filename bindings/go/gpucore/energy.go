@@ -19,13 +19,9 @@ func (d Device) StartMeter(ctx context.Context) (*Meter, error) {
 		return nil, err
 	}
 	var raw C.gpucore_meter
-	err := wait(ctx, func(w *C.gpucore_wait_options) *C.gpucore_error {
+	return created[Meter](&raw, wait(ctx, func(w *C.gpucore_wait_options) *C.gpucore_error {
 		return C.gpucore_meter_start(C.gpucore_device(d), w, &raw)
-	})
-	if err != nil {
-		return nil, err
-	}
-	return own[Meter](raw, func(raw C.gpucore_meter) *C.gpucore_error { return C.gpucore_meter_release(raw) }), nil
+	}))
 }
 
 // Close stops the meter.

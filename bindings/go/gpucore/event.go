@@ -21,10 +21,7 @@ func (s *Stream) RecordTimed() (*Event, error) { return s.record(C.GPUCORE_EVENT
 
 func (s *Stream) record(flags C.uint32_t) (*Event, error) {
 	var raw C.gpucore_event
-	if err := check(C.gpucore_stream_record(s.raw(), flags, &raw), s); err != nil {
-		return nil, err
-	}
-	return own[Event](raw, func(raw C.gpucore_event) *C.gpucore_error { return C.gpucore_event_release(raw) }), nil
+	return created[Event](&raw, check(C.gpucore_stream_record(s.raw(), flags, &raw), s))
 }
 
 // Close lets go of the event. Streams that wait for it still do.

@@ -41,10 +41,7 @@ func (s *Stream) BeginCapture() error { return check(C.gpucore_stream_begin_capt
 // EndCapture ends the capture that began on this stream, on all that joined it.
 func (s *Stream) EndCapture() (*Graph, error) {
 	var raw C.gpucore_graph
-	if err := check(C.gpucore_stream_end_capture(s.raw(), &raw), s); err != nil {
-		return nil, err
-	}
-	return own[Graph](raw, func(raw C.gpucore_graph) *C.gpucore_error { return C.gpucore_graph_release(raw) }), nil
+	return created[Graph](&raw, check(C.gpucore_stream_end_capture(s.raw(), &raw), s))
 }
 
 // DiscardCapture is [Stream.EndCapture] without a graph.

@@ -13,7 +13,6 @@ import (
 // calls race with close safely and take no lock.
 type handle[H any] struct {
 	id      H
-	release func(H) *C.gpucore_error
 	cleanup runtime.Cleanup
 	closed  atomic.Bool
 	holds   atomic.Int32 // One until close, and one for each user of memory that goes with the id.
@@ -22,14 +21,55 @@ type handle[H any] struct {
 // An object is a type that is nothing but a handle.
 type object[H any] interface{ ~struct{ handle[H] } }
 
-// own wraps id in a new T, which the garbage collector closes if nobody else does.
-func own[T object[H], H any](id H, release func(H) *C.gpucore_error) *T {
+// own wraps id in a new T, which the garbage collector closes if nobody else does. A null id gives nil.
+func own[T object[H], H comparable](id H) *T {
+	if id == *new(H) {
+		return nil
+	}
 	owner := new(T)
 	h := handleOf(owner)
-	h.id, h.release = id, release
+	h.id = id
 	h.holds.Store(1)
 	h.cleanup = runtime.AddCleanup(owner, func(id H) { C.gpucore_error_release(release(id)) }, id)
 	return owner
+}
+
+// created finishes a call that gives out a handle. A call that fails leaves *id null, so the object is nil.
+func created[T object[H], H comparable](id *H, err error) (*T, error) { return own[T](*id), err }
+
+// release calls the C function that ends a handle of id's type. cgo cannot pass those functions as values.
+func release(id any) *C.gpucore_error {
+	switch id := id.(type) {
+	case C.gpucore_buffer:
+		return C.gpucore_buffer_release(id)
+	case C.gpucore_compiler:
+		return C.gpucore_compiler_release(id)
+	case C.gpucore_context:
+		return C.gpucore_context_release(id)
+	case C.gpucore_event:
+		return C.gpucore_event_release(id)
+	case C.gpucore_graph:
+		return C.gpucore_graph_release(id)
+	case C.gpucore_kernel:
+		return C.gpucore_kernel_release(id)
+	case C.gpucore_meter:
+		return C.gpucore_meter_release(id)
+	case C.gpucore_module:
+		return C.gpucore_module_release(id)
+	case C.gpucore_partition:
+		return C.gpucore_partition_release(id)
+	case C.gpucore_pinned:
+		return C.gpucore_pinned_release(id)
+	case C.gpucore_pool:
+		return C.gpucore_pool_release(id)
+	case C.gpucore_program:
+		return C.gpucore_program_release(id)
+	case C.gpucore_stream:
+		return C.gpucore_stream_release(id)
+	case C.gpucore_tuning:
+		return C.gpucore_tuning_release(id)
+	}
+	panic("gpucore: a type of handle is missing from release")
 }
 
 // handleOf is &owner.handle, except that it gives nil for nil. All of a handle's methods accept nil.
@@ -42,7 +82,7 @@ func (h *handle[H]) get() (id H) {
 	return id
 }
 
-func (h *handle[H]) isOpen() bool { return h != nil && h.release != nil && !h.closed.Load() }
+func (h *handle[H]) isOpen() bool { return h != nil && h.holds.Load() > 0 && !h.closed.Load() }
 
 func (h *handle[H]) close() error {
 	if !h.isOpen() || h.closed.Swap(true) {
@@ -76,7 +116,7 @@ func (h *handle[H]) drop() error {
 	if h.holds.Add(-1) > 0 {
 		return nil
 	}
-	return check(h.release(h.id), h)
+	return check(release(h.id), h)
 }
 
 // native finishes a call that asked for the driver's own handle.
@@ -109,9 +149,7 @@ func LiveHandles() ([]LiveHandle, error) {
 		}
 		raw = make([]C.gpucore_live_handle, 2*count) // With room for what other goroutines add meanwhile.
 	}
-	live := make([]LiveHandle, len(raw))
-	for i, h := range raw {
-		live[i] = LiveHandle{ID: uint64(h.id), Type: C.GoString(h._type), Size: uint64(h.size)}
-	}
-	return live, nil
+	return mapSlice(raw, func(h C.gpucore_live_handle) LiveHandle {
+		return LiveHandle{ID: uint64(h.id), Type: C.GoString(h._type), Size: uint64(h.size)}
+	}), nil
 }

@@ -6,10 +6,6 @@ import "C"
 // Kernel is a __global__ function of a [Module], ready for [Stream.Launch].
 type Kernel struct{ handle[C.gpucore_kernel] }
 
-func newKernel(raw C.gpucore_kernel) *Kernel {
-	return own[Kernel](raw, func(raw C.gpucore_kernel) *C.gpucore_error { return C.gpucore_kernel_release(raw) })
-}
-
 func (k *Kernel) raw() C.gpucore_kernel { return handleOf(k).get() }
 
 // Close lets go of the kernel. Launches already queued still run.

@@ -32,6 +32,7 @@ type LaunchConfig struct {
 // ForElements returns the fewest blocks of block threads that cover n elements. If either number is wrong,
 // the launch says so.
 func ForElements(n, block int) LaunchConfig {
+	// This division stays in Go: gpucore_launch_config_for_elements would add a cgo call to every launch.
 	blocks := n
 	if n > 0 && block > 0 {
 		blocks = (n-1)/block + 1

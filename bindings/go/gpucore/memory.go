@@ -3,7 +3,10 @@ package gpucore
 // #include "bridge.h"
 import "C"
 
-import "unsafe"
+import (
+	"reflect"
+	"unsafe"
+)
 
 // Memory is anything that holds elements of type T: a [*Slice], an [*Array], [*Pinned] memory, or a Go slice
 // wrapped by [Host].
@@ -32,10 +35,6 @@ func (h hostSlice[T]) locate() (region, error) {
 // A buffer is an allocation of device memory, which all views of it share.
 type buffer struct{ handle[C.gpucore_buffer] }
 
-func newBuffer(raw C.gpucore_buffer) *buffer {
-	return own[buffer](raw, func(raw C.gpucore_buffer) *C.gpucore_error { return C.gpucore_buffer_release(raw) })
-}
-
 func (b *buffer) raw() C.gpucore_buffer { return handleOf(b).get() }
 
 func (b *buffer) info() (C.gpucore_buffer_info, error) {
@@ -56,12 +55,16 @@ type region struct {
 	buffer  *buffer      // The device memory that holds the elements, or else
 	host    hostBytes    // the host memory that does,
 	block   *pinnedBlock // and its owner, if that is a Pinned.
+	isView  bool         // Closing it frees nothing.
 	element C.gpucore_type
 
 	offset int              // Of the first element, in bytes.
 	length int              // In elements.
 	layout *C.gpucore_array // If nil the elements are consecutive. Its buffer and host are left null.
 }
+
+// regionIn is &owner.region, except that it gives nil for nil. validate, len, close and native accept nil.
+func regionIn[T ~struct{ region region }](owner *T) *region { return (*region)(unsafe.Pointer(owner)) }
 
 func hostRegion(data unsafe.Pointer, length int, element C.gpucore_type) region {
 	if length == 0 {
@@ -77,13 +80,44 @@ func locate(memory locator) (region, error) {
 	return memory.locate()
 }
 
-// validate refuses a region that the core would misread: a zero value, or pinned memory that has gone back
-// to its pool. The core itself knows which buffers are closed.
+// regionOf locates a value that is Memory or a Go slice. It must not keep the value; see borrow.
+func regionOf(value any) (r region, isMemory bool, err error) {
+	if memory, ok := value.(locator); ok {
+		r, err = memory.locate()
+		return r, true, err
+	}
+	slice := reflect.ValueOf(value)
+	if slice.Kind() != reflect.Slice {
+		return r, false, nil
+	}
+	element, err := elementOf(slice.Type().Elem())
+	return hostRegion(slice.UnsafePointer(), slice.Len(), element), true, err
+}
+
+// validate refuses a region that the core would misread: nil, a zero value, or pinned memory that has gone
+// back to its pool. The core itself knows which buffers are closed.
 func (r *region) validate(what string) (region, error) {
-	if r.buffer == nil && r.host == nil || r.block != nil && !handleOf(r.block).isOpen() {
+	if r == nil || r.buffer == nil && r.host == nil || r.block != nil && !handleOf(r.block).isOpen() {
 		return region{}, closedError(what)
 	}
 	return *r, nil
+}
+
+func (r *region) len() int {
+	if r == nil {
+		return 0
+	}
+	return r.length
+}
+
+func (r *region) close() error {
+	switch {
+	case r == nil || r.isView:
+		return nil
+	case r.block != nil:
+		return r.block.close()
+	}
+	return handleOf(r.buffer).close()
 }
 
 func (r *region) size() C.uint64_t { return C.uint64_t(r.length) * C.uint64_t(r.element.size) }
@@ -119,7 +153,10 @@ func (r *region) drop() {
 }
 
 // native returns the address of the first element, which is in a buffer.
-func (r *region) native() (Address, error) {
+func (r *region) native(what string) (Address, error) {
+	if _, err := r.validate(what); err != nil {
+		return 0, err
+	}
 	if r.host != nil {
 		return 0, refuse("the array is in host memory, which has no device pointer: see AddressOf")
 	}

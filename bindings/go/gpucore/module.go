@@ -8,20 +8,6 @@ import "unsafe"
 // Module is a program loaded on a device. The driver may wait for running kernels while it loads one.
 type Module struct{ handle[C.gpucore_module] }
 
-// newModule finishes a call that gives out a module.
-func newModule(err error, raw *C.gpucore_module) (*Module, error) {
-	if err != nil {
-		return nil, err
-	}
-	return ownModule(*raw), nil
-}
-
-func ownModule(raw C.gpucore_module) *Module {
-	return own[Module](raw, func(raw C.gpucore_module) *C.gpucore_error {
-		return C.gpucore_module_release(raw)
-	})
-}
-
 func (m *Module) raw() C.gpucore_module { return handleOf(m).get() }
 
 // Compile compiles CUDA C++ for the context's device, or finds it in the cache, and loads it.
@@ -30,7 +16,7 @@ func (c *Context) Compile(source string, options *CompileOptions) (*Module, erro
 	err := options.compileSource(source, func(source *C.char, o *C.gpucore_compile_options) *C.gpucore_error {
 		return C.gpucore_module_compile(c.raw(), source, o, &raw)
 	}, c)
-	return newModule(err, &raw)
+	return created[Module](&raw, err)
 }
 
 // CompileFile is [Context.Compile] for a file, whose folder is also searched for headers.
@@ -39,7 +25,7 @@ func (c *Context) CompileFile(path string, options *CompileOptions) (*Module, er
 	err := options.compileFile(path, func(path *C.char, o *C.gpucore_compile_options) *C.gpucore_error {
 		return C.gpucore_module_compile_file(c.raw(), path, o, &raw)
 	}, c)
-	return newModule(err, &raw)
+	return created[Module](&raw, err)
 }
 
 // Load loads a saved [Program], PTX, a cubin or a fatbin, such as one from go:embed. It needs no NVRTC.
@@ -52,16 +38,15 @@ func (c *Context) Load(image []byte) (*Module, error) {
 		return nil, err
 	}
 	var raw C.gpucore_module
-	return newModule(check(C.gpucore_module_load(c.raw(), unsafe.Pointer(&r.host[0]), r.size(), &raw), c), &raw)
+	return created[Module](&raw, check(C.gpucore_module_load(c.raw(), unsafe.Pointer(&r.host[0]), r.size(), &raw), c))
 }
 
 // LoadFile is [Context.Load] for a file.
 func (c *Context) LoadFile(path string) (*Module, error) {
 	var raw C.gpucore_module
-	err := withString(path, func(path *C.char) *C.gpucore_error {
+	return created[Module](&raw, withString(path, func(path *C.char) *C.gpucore_error {
 		return C.gpucore_module_load_file(c.raw(), path, &raw)
-	}, c)
-	return newModule(err, &raw)
+	}, c))
 }
 
 // Close lets go of the module. Its kernels and variables stay usable.
@@ -70,50 +55,34 @@ func (m *Module) Close() error { return handleOf(m).close() }
 // Program returns the module's program, to list its kernels, read its log or save it.
 func (m *Module) Program() (*Program, error) {
 	var raw C.gpucore_program
-	if err := check(C.gpucore_module_get_program(m.raw(), &raw), m); err != nil {
-		return nil, err
-	}
-	return newProgram(raw), nil
+	return created[Program](&raw, check(C.gpucore_module_get_program(m.raw(), &raw), m))
 }
 
 // Kernel finds a kernel by its name in the source: "saxpy", "geometry::rotate", "scale<float, 4>".
 func (m *Module) Kernel(name string) (*Kernel, error) {
 	var raw C.gpucore_kernel
-	err := withString(name, func(name *C.char) *C.gpucore_error {
+	return created[Kernel](&raw, withString(name, func(name *C.char) *C.gpucore_error {
 		return C.gpucore_module_get_kernel(m.raw(), name, &raw)
-	}, m)
-	if err != nil {
-		return nil, err
-	}
-	return newKernel(raw), nil
+	}, m))
 }
 
 // Variable returns a slice over one of a module's __device__ or __constant__ variables.
 func Variable[T any](module *Module, name string) (*Slice[T], error) {
-	bytes, err := module.variable(name)
-	if err != nil {
-		return nil, err
-	}
-	typed, err := Reinterpret[T](bytes)
-	if err != nil {
-		_ = bytes.Close() // The mismatch is the error that matters.
-	}
-	return typed, err
-}
-
-func (m *Module) variable(name string) (*Slice[byte], error) {
 	var raw C.gpucore_buffer
-	err := withString(name, func(name *C.char) *C.gpucore_error {
-		return C.gpucore_module_get_variable(m.raw(), name, &raw)
-	}, m)
+	memory, err := created[buffer](&raw, withString(name, func(name *C.char) *C.gpucore_error {
+		return C.gpucore_module_get_variable(module.raw(), name, &raw)
+	}, module))
 	if err != nil {
 		return nil, err
 	}
-	memory := newBuffer(raw)
 	info, err := memory.info()
 	if err != nil {
 		return nil, err
 	}
-	element := C.gpucore_type{kind: C.GPUCORE_KIND_UINT, size: 1}
-	return &Slice[byte]{region: region{buffer: memory, element: element, length: int(info.size)}}, nil
+	bytes := region{buffer: memory, element: C.gpucore_type{kind: C.GPUCORE_KIND_UINT, size: 1}, length: int(info.size)}
+	typed, err := Reinterpret[T](&Slice[byte]{bytes})
+	if err != nil {
+		_ = memory.close() // The mismatch is the error that matters.
+	}
+	return typed, err
 }

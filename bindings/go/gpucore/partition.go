@@ -8,16 +8,12 @@ import "unsafe"
 // Partition is a share of a GPU's SMs, a CUDA green context. Name it in [StreamOptions] to run kernels on it.
 type Partition struct{ handle[C.gpucore_partition] }
 
-func newPartition(raw C.gpucore_partition) *Partition {
-	return own[Partition](raw, func(raw C.gpucore_partition) *C.gpucore_error {
-		return C.gpucore_partition_release(raw)
-	})
-}
-
 func (p *Partition) raw() C.gpucore_partition { return handleOf(p).get() }
 
 // PartitionRequest says how large a partition should be. Make one with [SMs], [Percent] or [Rest].
 type PartitionRequest struct{ raw C.gpucore_partition_request }
+
+func (r PartitionRequest) toC() C.gpucore_partition_request { return r.raw }
 
 // SMs asks for at least count SMs.
 func SMs(count int) PartitionRequest {
@@ -38,21 +34,13 @@ func Rest() PartitionRequest {
 // Partition makes one partition for each request, or none at all. Open partitions share no SM, also when they
 // come from separate calls. Plain streams still use every SM.
 func (c *Context) Partition(requests ...PartitionRequest) ([]*Partition, error) {
-	rawRequests := make([]C.gpucore_partition_request, len(requests))
-	for i, request := range requests {
-		rawRequests[i] = request.raw
-	}
-	raw := make([]C.gpucore_partition, len(requests))
+	rawRequests, raw := mapSlice(requests, PartitionRequest.toC), make([]C.gpucore_partition, len(requests))
 	err := check(C.gpucore_partition_create(
 		c.raw(), unsafe.SliceData(rawRequests), C.uint64_t(len(requests)), unsafe.SliceData(raw)), c)
 	if err != nil {
 		return nil, err
 	}
-	partitions := make([]*Partition, len(raw))
-	for i := range raw {
-		partitions[i] = newPartition(raw[i])
-	}
-	return partitions, nil
+	return mapSlice(raw, own[Partition]), nil
 }
 
 // Close gives the SMs back, once the partition's streams and graphs are closed too.

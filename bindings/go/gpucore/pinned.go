@@ -45,12 +45,7 @@ type Pinned[T any] struct{ region region }
 
 func (*Pinned[T]) holds(T) {}
 
-func (p *Pinned[T]) locate() (region, error) {
-	if p == nil {
-		return region{}, closedError("pinned memory")
-	}
-	return p.region.validate("pinned memory")
-}
+func (p *Pinned[T]) locate() (region, error) { return regionIn(p).validate("pinned memory") }
 
 // AllocatePinned takes n elements from the context's pinned pool, aligned to 256 bytes. The flags may be
 // [Portable], [Mapped], [WriteCombined] and [Zeroed].
@@ -74,9 +69,7 @@ func AllocatePinnedContext[T any](ctx context.Context, gpu *Context, n int, flag
 		return nil, err
 	}
 	r := hostRegion(data, n, element)
-	r.block = own[pinnedBlock](raw, func(raw C.gpucore_pinned) *C.gpucore_error {
-		return C.gpucore_pinned_release(raw)
-	})
+	r.block = own[pinnedBlock](raw)
 	r.block.disableCleanup()
 	return &Pinned[T]{r}, nil
 }
@@ -94,17 +87,7 @@ func (p *Pinned[T]) Data() []T {
 }
 
 // Len returns the number of elements.
-func (p *Pinned[T]) Len() int {
-	if p == nil {
-		return 0
-	}
-	return p.region.length
-}
+func (p *Pinned[T]) Len() int { return regionIn(p).len() }
 
 // Close frees the memory. It is reused only after the queued work that names any part of it.
-func (p *Pinned[T]) Close() error {
-	if p == nil {
-		return nil
-	}
-	return handleOf(p.region.block).close()
-}
+func (p *Pinned[T]) Close() error { return regionIn(p).close() }

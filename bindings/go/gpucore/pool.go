@@ -14,14 +14,6 @@ const Unlimited uint64 = math.MaxUint64
 // Pool is a pool of device memory, or a context's one pool of pinned memory.
 type Pool struct{ handle[C.gpucore_pool] }
 
-// newPool finishes a call that gives out a pool.
-func (c *Context) newPool(result *C.gpucore_error, raw *C.gpucore_pool) (*Pool, error) {
-	if err := check(result, c); err != nil {
-		return nil, err
-	}
-	return own[Pool](*raw, func(raw C.gpucore_pool) *C.gpucore_error { return C.gpucore_pool_release(raw) }), nil
-}
-
 func (p *Pool) raw() C.gpucore_pool { return handleOf(p).get() }
 
 // PoolOptions are the choices for a new pool. The zero value and nil mean the defaults.
@@ -36,19 +28,19 @@ func (c *Context) NewPool(options *PoolOptions) (*Pool, error) {
 		rawOptions.limit = C.uint64_t(options.Limit)
 	}
 	var raw C.gpucore_pool
-	return c.newPool(C.gpucore_pool_create(c.raw(), &rawOptions, &raw), &raw)
+	return created[Pool](&raw, check(C.gpucore_pool_create(c.raw(), &rawOptions, &raw), c))
 }
 
 // Pool returns the context's default pool. Closing the result closes only that reference to it.
 func (c *Context) Pool() (*Pool, error) {
 	var raw C.gpucore_pool
-	return c.newPool(C.gpucore_context_get_pool(c.raw(), &raw), &raw)
+	return created[Pool](&raw, check(C.gpucore_context_get_pool(c.raw(), &raw), c))
 }
 
 // PinnedPool returns the pool behind [AllocatePinned]. Closing the result closes only that reference to it.
 func (c *Context) PinnedPool() (*Pool, error) {
 	var raw C.gpucore_pool
-	return c.newPool(C.gpucore_context_get_pinned_pool(c.raw(), &raw), &raw)
+	return created[Pool](&raw, check(C.gpucore_context_get_pinned_pool(c.raw(), &raw), c))
 }
 
 // Close lets go of the pool. What was allocated from it stays usable.

@@ -33,10 +33,7 @@ func SetSetting(name, value string) error {
 	var m cMemory
 	defer m.free()
 	rawName, rawValue := m.string(name), m.string(value)
-	if m.err != nil {
-		return m.err
-	}
-	return check(C.gpucore_setting_set(rawName, rawValue))
+	return m.call(func() *C.gpucore_error { return C.gpucore_setting_set(rawName, rawValue) })
 }
 
 // ResetSetting undoes [SetSetting].

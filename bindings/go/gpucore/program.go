@@ -12,10 +12,6 @@ import (
 // checks and no NVRTC; see [Context.Load].
 type Program struct{ handle[C.gpucore_program] }
 
-func newProgram(raw C.gpucore_program) *Program {
-	return own[Program](raw, func(raw C.gpucore_program) *C.gpucore_error { return C.gpucore_program_release(raw) })
-}
-
 func (p *Program) raw() C.gpucore_program { return handleOf(p).get() }
 
 // CompileProgram compiles ahead of time, with no device: for an architecture such as "sm_90", or to PTX for
@@ -48,10 +44,7 @@ func compileProgram(architecture string, compile func(*C.char, *C.gpucore_progra
 		return nil, m.err
 	}
 	var raw C.gpucore_program
-	if err := compile(target, &raw); err != nil {
-		return nil, err
-	}
-	return newProgram(raw), nil
+	return created[Program](&raw, compile(target, &raw))
 }
 
 // Close lets go of the program.

@@ -51,8 +51,9 @@ func (c *Context) register(data hostBytes, size C.uint64_t, flags MemoryFlags) (
 	}
 	pinners.Store(raw, pinner)
 	registration := &Registration{raw: raw, turn: make(chan struct{}, 1)}
-	// If the release fails the device may still reach the memory, which therefore stays pinned.
-	registration.cleanup = runtime.AddCleanup(registration, func(raw C.gpucore_registration) { _ = releaseLater(raw, nil) }, raw)
+	registration.cleanup = runtime.AddCleanup(registration, func(raw C.gpucore_registration) {
+		_ = releaseLater(raw, nil) // If this fails the device may still reach the memory, which stays pinned.
+	}, raw)
 	return registration, nil
 }
 

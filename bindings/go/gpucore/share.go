@@ -66,7 +66,7 @@ func FromDLPack[T any](gpu *Context, tensor unsafe.Pointer, form DLPackForm) (*A
 	if err := check(C.gpucore_array_from_dlpack(gpu.raw(), tensor, C.uint32_t(form), &layout), gpu); err != nil {
 		return nil, err
 	}
-	array := newArray[T](region{buffer: newBuffer(layout.buffer)}, &layout)
+	array := newArray[T](region{buffer: own[buffer](layout.buffer)}, &layout)
 	if found := layout._type; found.kind != element.kind || found.size != element.size {
 		_ = array.Close() // The mismatch is the error that matters.
 		return array, refuse("the tensor's elements, of %d bytes each, are not of type %v", found.size,

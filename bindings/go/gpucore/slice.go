@@ -4,32 +4,21 @@ package gpucore
 import "C"
 
 import (
+	"cmp"
 	"context"
 	"reflect"
+	"unsafe"
 )
 
 // Slice is a run of elements in device memory. [Slice.Range] and [Reinterpret] give views, which share the
 // memory and keep it from the garbage collector. Only the Slice that was allocated or adopted frees it.
-type Slice[T any] struct {
-	region region
-	isView bool
-}
+type Slice[T any] struct{ region region }
 
 func (*Slice[T]) holds(T) {}
 
-func (s *Slice[T]) locate() (region, error) {
-	if s == nil {
-		return region{}, closedError("slice")
-	}
-	return s.region.validate("slice")
-}
+func (s *Slice[T]) locate() (region, error) { return regionIn(s).validate("slice") }
 
-func (s *Slice[T]) inPlace() *region {
-	if s == nil {
-		return nil
-	}
-	return &s.region
-}
+func (s *Slice[T]) inPlace() *region { return (*region)(unsafe.Pointer(s)) }
 
 // AllocateOptions are the choices for device memory. The zero value and nil mean the defaults.
 type AllocateOptions struct {
@@ -64,20 +53,13 @@ func Allocate[T any](ctx context.Context, stream *Stream, n int, options *Alloca
 func (s *Stream) allocate(ctx context.Context, size C.uint64_t, options *AllocateOptions) (*buffer, error) {
 	rawOptions := C.gpucore_allocate_options{struct_size: C.sizeof_gpucore_allocate_options}
 	if options != nil {
-		rawOptions.pool = options.Pool.raw()
-		if options.Zeroed {
-			rawOptions.flags = C.GPUCORE_MEMORY_ZEROED
-		}
+		rawOptions.pool, rawOptions.flags = options.Pool.raw(), flagIf(options.Zeroed, C.GPUCORE_MEMORY_ZEROED)
 	}
 	var raw C.gpucore_buffer
-	err := wait(ctx, func(w *C.gpucore_wait_options) *C.gpucore_error {
+	return created[buffer](&raw, wait(ctx, func(w *C.gpucore_wait_options) *C.gpucore_error {
 		rawOptions.wait = w
 		return C.gpucore_stream_allocate(s.raw(), size, &rawOptions, &raw)
-	}, s, options)
-	if err != nil {
-		return nil, err
-	}
-	return newBuffer(raw), nil
+	}, s, options))
 }
 
 // AdoptOptions are the choices for adopted memory. The zero value and nil mean the defaults.
@@ -92,13 +74,8 @@ func Adopt[T any](gpu *Context, address Address, n int, options *AdoptOptions) (
 	if err != nil {
 		return nil, err
 	}
-	if options == nil {
-		options = &AdoptOptions{}
-	}
-	var flags C.uint32_t
-	if options.ReadOnly {
-		flags = C.GPUCORE_MEMORY_READ_ONLY
-	}
+	options = cmp.Or(options, &AdoptOptions{})
+	flags := flagIf(options.ReadOnly, C.GPUCORE_MEMORY_READ_ONLY)
 	var raw C.gpucore_buffer
 	err = lendRelease(options.Release, func(function C.uintptr_t) *C.gpucore_error {
 		return C.gpucore_go_adopt_buffer(gpu.raw(), C.uint64_t(address), size, flags, function, &raw)
@@ -106,25 +83,15 @@ func Adopt[T any](gpu *Context, address Address, n int, options *AdoptOptions) (
 	if err != nil {
 		return nil, err
 	}
-	return &Slice[T]{region: region{buffer: newBuffer(raw), element: element, length: n}}, nil
+	return &Slice[T]{region: region{buffer: own[buffer](raw), element: element, length: n}}, nil
 }
 
 // Close frees the memory, which ends its views too. It is reused only after all queued work that names it,
 // on whichever streams. Closing a view does nothing.
-func (s *Slice[T]) Close() error {
-	if s == nil || s.isView {
-		return nil
-	}
-	return handleOf(s.region.buffer).close()
-}
+func (s *Slice[T]) Close() error { return regionIn(s).close() }
 
 // Len returns the number of elements.
-func (s *Slice[T]) Len() int {
-	if s == nil {
-		return 0
-	}
-	return s.region.length
-}
+func (s *Slice[T]) Len() int { return regionIn(s).len() }
 
 // Range returns a view of the elements from low up to but not including high.
 func (s *Slice[T]) Range(low, high int) (*Slice[T], error) {
@@ -136,8 +103,8 @@ func (s *Slice[T]) Range(low, high int) (*Slice[T], error) {
 		return nil, refuse("the range [%d:%d] is outside a slice of %d elements", low, high, r.length)
 	}
 	r.offset += low * int(r.element.size)
-	r.length = high - low
-	return &Slice[T]{region: r, isView: true}, nil
+	r.length, r.isView = high-low, true
+	return &Slice[T]{r}, nil
 }
 
 // Reinterpret returns a view of the same bytes as elements of type U.
@@ -154,8 +121,8 @@ func Reinterpret[U, T any](s *Slice[T]) (*Slice[U], error) {
 		return nil, refuse("%d bytes are not a whole number of %v, which takes %d", size, reflect.TypeFor[U](),
 			r.element.size)
 	}
-	r.length = size / int(r.element.size)
-	return &Slice[U]{region: r, isView: true}, nil
+	r.length, r.isView = size/int(r.element.size), true
+	return &Slice[U]{r}, nil
 }
 
 // Device returns the device that holds the memory.
@@ -173,10 +140,4 @@ func (s *Slice[T]) Device() (Device, error) {
 
 // Native returns the device pointer of the first element, which is valid until Close. Work that uses it is
 // unseen: see [KeepAlive] and [Share].
-func (s *Slice[T]) Native() (Address, error) {
-	r, err := s.locate()
-	if err != nil {
-		return 0, err
-	}
-	return r.native()
-}
+func (s *Slice[T]) Native() (Address, error) { return regionIn(s).native("slice") }

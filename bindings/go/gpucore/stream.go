@@ -12,10 +12,6 @@ import (
 // stream 0 included.
 type Stream struct{ handle[C.gpucore_stream] }
 
-func newStream(raw C.gpucore_stream) *Stream {
-	return own[Stream](raw, func(raw C.gpucore_stream) *C.gpucore_error { return C.gpucore_stream_release(raw) })
-}
-
 func (s *Stream) raw() C.gpucore_stream { return handleOf(s).get() }
 
 // StreamOptions are the choices for a new stream. The zero value and nil mean the defaults.
@@ -32,32 +28,22 @@ func (c *Context) NewStream(options *StreamOptions) (*Stream, error) {
 		rawOptions.partition = options.Partition.raw()
 	}
 	var raw C.gpucore_stream
-	if err := check(C.gpucore_stream_create(c.raw(), &rawOptions, &raw), c, options); err != nil {
-		return nil, err
-	}
-	return newStream(raw), nil
+	return created[Stream](&raw, check(C.gpucore_stream_create(c.raw(), &rawOptions, &raw), c, options))
 }
 
 // DefaultStream returns the context's one default stream. Closing the result closes only that reference to it.
 func (c *Context) DefaultStream() (*Stream, error) {
 	var raw C.gpucore_stream
-	if err := check(C.gpucore_context_get_default_stream(c.raw(), &raw), c); err != nil {
-		return nil, err
-	}
-	return newStream(raw), nil
+	return created[Stream](&raw, check(C.gpucore_context_get_default_stream(c.raw(), &raw), c))
 }
 
 // AdoptStream wraps another library's CUstream, or CUDA's stream 0. Unless it is nil, release is called like
 // a callback once gpucore has finished with the stream, which must stay valid until then.
 func (c *Context) AdoptStream(native uintptr, release func()) (*Stream, error) {
 	var raw C.gpucore_stream
-	err := lendRelease(release, func(function C.uintptr_t) *C.gpucore_error {
+	return created[Stream](&raw, lendRelease(release, func(function C.uintptr_t) *C.gpucore_error {
 		return C.gpucore_go_adopt_stream(c.raw(), C.uint64_t(native), function, &raw)
-	}, c)
-	if err != nil {
-		return nil, err
-	}
-	return newStream(raw), nil
+	}, c))
 }
 
 // Close lets go of the stream. Work already queued still runs.

@@ -8,9 +8,9 @@ extern int32_t gpucoreGoTuneProgress(void* run, uint64_t done, uint64_t planned)
 import "C"
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"runtime/cgo"
 	"time"
 	"unsafe"
@@ -19,15 +19,6 @@ import (
 // Tuning is a search for a kernel's best parameters and SM count, with its results so far. Other goroutines
 // may read it while one runs it.
 type Tuning struct{ handle[C.gpucore_tuning] }
-
-func newTuning(err error, raw *C.gpucore_tuning) (*Tuning, error) {
-	if err != nil {
-		return nil, err
-	}
-	return own[Tuning](*raw, func(raw C.gpucore_tuning) *C.gpucore_error {
-		return C.gpucore_tuning_release(raw)
-	}), nil
-}
 
 func (t *Tuning) raw() C.gpucore_tuning { return handleOf(t).get() }
 
@@ -40,18 +31,16 @@ func (t *Tuning) Close() error { return handleOf(t).close() }
 //
 // Once measuring has begun, the Tuning is returned even with an error, and holds the trials so far.
 func (c *Context) Tune(ctx context.Context, job TuneJob, options *TuneOptions) (*Tuning, error) {
-	if options == nil {
-		options = &TuneOptions{}
-	}
+	options = cmp.Or(options, &TuneOptions{})
 	var m cMemory
 	defer m.free()
 	rawOptions := options.raw(&m)
 	var raw C.gpucore_tuning
-	tuning, err := newTuning(job.withRaw(&m, func(rawJob *C.gpucore_tune_job) error {
+	tuning, err := created[Tuning](&raw, job.withRaw(&m, func(rawJob *C.gpucore_tune_job) error {
 		return wait(ctx, func(w *C.gpucore_wait_options) *C.gpucore_error {
 			return C.gpucore_tuning_create(c.raw(), rawJob, &rawOptions, w, &raw)
 		}, c, job.Compile)
-	}), &raw)
+	}))
 	if err != nil {
 		return nil, err
 	}
@@ -99,9 +88,9 @@ func LoadTuning(path string) (*Tuning, error) {
 		return nil, err
 	}
 	var raw C.gpucore_tuning
-	return newTuning(withString(path, func(path *C.char) *C.gpucore_error {
+	return created[Tuning](&raw, withString(path, func(path *C.char) *C.gpucore_error {
 		return C.gpucore_tuning_load(path, &raw)
-	}), &raw)
+	}))
 }
 
 // Save writes the results so far, for [LoadTuning] or [TuneOptions.ResultsPath].
@@ -134,11 +123,7 @@ const (
 
 // String spells the status as results files do.
 func (s TrialStatus) String() string {
-	names := [...]string{"measured", "compile_failed", "launch_failed", "wrong", "faulted", "hung", "crashed"}
-	if s < 0 || int(s) >= len(names) {
-		return fmt.Sprintf("status %d", int32(s))
-	}
-	return names[s]
+	return nameOf("status", int(s), "measured", "compile_failed", "launch_failed", "wrong", "faulted", "hung", "crashed")
 }
 
 // Trial is one candidate and its figures. A spread is half the width of a figure's 95% confidence interval,
@@ -258,15 +243,9 @@ func (t *Tuning) Apply(c *Context, trial *Trial) (*Tuned, error) {
 		return nil, err
 	}
 	dim := func(raw [3]C.uint64_t) Dim { return Dim{int(raw[0]), int(raw[1]), int(raw[2])} }
-	partition := func(raw C.gpucore_partition) *Partition {
-		if raw.id == 0 {
-			return nil
-		}
-		return newPartition(raw)
-	}
 	return &Tuned{
-		Module: ownModule(raw.module),
-		Kernel: newKernel(raw.kernel),
+		Module: own[Module](raw.module),
+		Kernel: own[Kernel](raw.kernel),
 		Config: LaunchConfig{
 			Grid:        dim(config.grid),
 			Block:       dim(config.block),
@@ -274,9 +253,9 @@ func (t *Tuning) Apply(c *Context, trial *Trial) (*Tuned, error) {
 			SharedBytes: int(config.shared_bytes),
 			Cooperative: config.flags&C.GPUCORE_LAUNCH_COOPERATIVE != 0,
 		},
-		Stream:    newStream(raw.stream),
-		Partition: partition(raw.partition),
-		Rest:      partition(raw.rest),
+		Stream:    own[Stream](raw.stream),
+		Partition: own[Partition](raw.partition),
+		Rest:      own[Partition](raw.rest),
 	}, nil
 }
 

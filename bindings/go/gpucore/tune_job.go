@@ -159,13 +159,6 @@ type TuneOptions struct {
 	Progress func(tuning *Tuning, done, planned int)
 }
 
-func flagIf(set bool, flag C.uint32_t) C.uint32_t {
-	if set {
-		return flag
-	}
-	return 0
-}
-
 func (o *TuneOptions) raw(m *cMemory) C.gpucore_tune_options {
 	return C.gpucore_tune_options{
 		struct_size: C.sizeof_gpucore_tune_options,
@@ -186,36 +179,15 @@ func (o *TuneOptions) raw(m *cMemory) C.gpucore_tune_options {
 	}
 }
 
-// cValue copies a value into C's memory.
-func cValue[T any](m *cMemory, value T) *T {
-	copied := &cSlice[T](m, 1)[0]
-	*copied = value
-	return copied
-}
-
 // raw converts all but the arguments and the expected outputs.
 func (j *TuneJob) raw(m *cMemory) C.gpucore_tune_job {
 	compile := j.Compile.raw(m)
 	compile.source_size = C.uint64_t(len(j.Source))
-	parameters := cSlice[C.gpucore_tune_parameter](m, len(j.Parameters))
-	for i, parameter := range j.Parameters {
-		raw := &parameters[i]
-		raw.name, raw.flags = m.string(parameter.Name), flagIf(parameter.IsMacro, C.GPUCORE_PARAMETER_MACRO)
-		raw.values, raw.value_count = m.strings(parameter.Values)
-	}
-	partitions := cSlice[C.gpucore_partition_request](m, len(j.Partitions))
-	for i, request := range j.Partitions {
-		partitions[i] = request.raw
-	}
 	raw := C.gpucore_tune_job{
 		struct_size:      C.sizeof_gpucore_tune_job,
 		path:             m.optional(j.Path),
 		compile:          cValue(m, compile),
 		kernel:           m.string(j.Kernel),
-		parameters:       unsafe.SliceData(parameters),
-		parameter_count:  C.uint64_t(len(parameters)),
-		partitions:       unsafe.SliceData(partitions),
-		partition_count:  C.uint64_t(len(partitions)),
 		grid:             m.optional(j.Grid),
 		block:            m.optional(j.Block),
 		cluster:          m.optional(j.Cluster),
@@ -225,7 +197,14 @@ func (j *TuneJob) raw(m *cMemory) C.gpucore_tune_job {
 		reference_grid:   m.optional(j.Reference.Grid),
 		reference_block:  m.optional(j.Reference.Block),
 	}
-	raw.constraints, raw.constraint_count = m.strings(j.Constraints)
+	raw.parameters, raw.parameter_count = cList(m, j.Parameters, func(p TuneParameter) (raw C.gpucore_tune_parameter) {
+		raw.name, raw.flags = m.string(p.Name), flagIf(p.IsMacro, C.GPUCORE_PARAMETER_MACRO)
+		raw.values, raw.value_count = cList(m, p.Values, m.string)
+		return raw
+	})
+	raw.partitions, raw.partition_count = cList(m, j.Partitions, PartitionRequest.toC)
+	raw.scratch, raw.scratch_count = cList(m, j.Scratch, func(index int) C.uint64_t { return C.uint64_t(index) })
+	raw.constraints, raw.constraint_count = cList(m, j.Constraints, m.string)
 	if j.Source != "" {
 		raw.source = m.text(j.Source)
 	}
@@ -263,17 +242,13 @@ func (j *TuneJob) withRaw(m *cMemory, use func(*C.gpucore_tune_job) error) error
 		}
 		regions, places = append(regions, r), append(places, (*unsafe.Pointer)(unsafe.Pointer(&expected[i])))
 	}
-
-	scratch := cSlice[C.uint64_t](m, len(j.Scratch))
-	for i, index := range j.Scratch {
+	for _, index := range j.Scratch {
 		if index < 0 {
 			return refuse("Scratch has the negative index %d", index)
 		}
-		scratch[i] = C.uint64_t(index)
 	}
 
 	raw := j.raw(m)
-	raw.scratch, raw.scratch_count = unsafe.SliceData(scratch), C.uint64_t(len(scratch))
 	if m.err != nil {
 		return m.err
 	}
@@ -284,20 +259,6 @@ func (j *TuneJob) withRaw(m *cMemory, use func(*C.gpucore_tune_job) error) error
 		}
 		return use(&raw)
 	})
-}
-
-// regionOf locates a value that is Memory or a Go slice.
-func regionOf(value any) (r region, isMemory bool, err error) {
-	if memory, ok := value.(locator); ok {
-		r, err = memory.locate()
-		return r, true, err
-	}
-	slice := reflect.ValueOf(value)
-	if slice.Kind() != reflect.Slice {
-		return r, false, nil
-	}
-	element, err := elementOf(slice.Type().Elem())
-	return hostRegion(slice.UnsafePointer(), slice.Len(), element), true, err
 }
 
 // packValue converts an argument that is not memory, with its bytes in m.
