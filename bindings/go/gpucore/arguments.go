@@ -89,8 +89,9 @@ func packArg(packed *C.gpucore_go_arg, extra *payload, arg any) (*payload, error
 	case err != nil:
 		return extra, err
 	case isMemory:
-		array := r.describe()
-		packed.kind = C.GPUCORE_ARG_ARRAY
+		var array C.gpucore_array
+		r.describe(&array)
+		packed.kind, array.host = C.GPUCORE_ARG_ARRAY, unsafe.Pointer(r.host)
 		return extra.add(packed, unsafe.Slice((*byte)(unsafe.Pointer(&array)), unsafe.Sizeof(array))), nil
 	}
 	return packByReflection(packed, extra, arg)

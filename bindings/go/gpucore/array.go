@@ -5,8 +5,6 @@ import "C"
 
 import (
 	"context"
-	"math"
-	"slices"
 	"unsafe"
 )
 
@@ -19,7 +17,7 @@ func (*Array[T]) holds(T) {}
 func (a *Array[T]) locate() (region, error) { return regionIn(a).validate("array") }
 
 func newArray[T any](r region, layout *C.gpucore_array) *Array[T] {
-	layout.buffer, layout.host = C.gpucore_buffer{}, nil
+	layout.buffer = r.buffer.raw()
 	r.layout, r.element, r.offset, r.length = layout, layout._type, int(layout.offset), 1
 	for _, length := range layout.shape[:layout.rank] {
 		r.length *= int(length)
@@ -40,7 +38,8 @@ func derive[T any](memory locator, edit func(*C.gpucore_array) *C.gpucore_error,
 	if err != nil {
 		return nil, err
 	}
-	layout := r.shape()
+	var layout C.gpucore_array
+	r.describe(&layout)
 	if err := check(edit(&layout)); err != nil {
 		return nil, err
 	}
@@ -109,39 +108,18 @@ func StridedView[T any](memory Memory[T], offset int, shape, strides []int) (*Ar
 	if err := check(C.gpucore_array_init(&layout, r.element, lengths, rank, nil)); err != nil {
 		return nil, err
 	}
-	// Only Go knows where a Go slice ends.
-	if !fits(offset, shape, strides, int(r.element.size), int(r.size())) {
-		return nil, refuse("the shape %v with strides %v at offset %d leaves the memory's %d bytes", shape,
-			strides, offset, r.size())
-	}
-	layout.offset = C.int64_t(r.offset + offset)
 	for i, stride := range strides {
 		layout.strides[i] = C.int64_t(stride)
 	}
-	r.isView = true
+	// Only Go knows where a Go slice ends. An extent that overflows leaves any memory.
+	extent := C.gpucore_array_extent{struct_size: C.sizeof_gpucore_array_extent}
+	overflows := check(C.gpucore_array_get_extent(&layout, &extent)) != nil
+	if overflows || offset < int(extent.before) || C.uint64_t(offset)-extent.before+extent.size > r.size() {
+		return nil, refuse("the shape %v with strides %v at offset %d leaves the memory's %d bytes", shape,
+			strides, offset, r.size())
+	}
+	layout.offset, r.isView = C.int64_t(r.offset+offset), true
 	return newArray[T](r, &layout), nil
-}
-
-// fits reports whether a layout stays within size bytes.
-func fits(offset int, shape, strides []int, elementSize, size int) bool {
-	if offset < 0 || offset > size {
-		return false
-	}
-	if slices.Contains(shape, 0) {
-		return true
-	}
-	before, after := offset, size-offset-elementSize
-	for i, stride := range strides {
-		room, steps := &after, shape[i]-1
-		if stride < 0 {
-			room, stride = &before, -max(stride, -math.MaxInt)
-		}
-		if steps > 0 && stride > *room/steps {
-			return false
-		}
-		*room -= steps * stride
-	}
-	return after >= 0
 }
 
 // Close is [Slice.Close] for an array that was allocated or imported. Closing a view does nothing.

@@ -123,6 +123,8 @@ func TestStridedViewStaysWithinItsMemory(t *testing.T) {
 		errorOf(view(3, []int{2}, []int{-4})),
 		errorOf(view(0, []int{2, 2}, []int{4, 4})),
 		errorOf(view(7, nil, nil)),
+		errorOf(view(10, []int{0}, []int{2})),
+		errorOf(view(math.MaxInt, []int{2}, []int{math.MaxInt - 2})),
 		errorOf(view(-2, []int{1}, []int{2})),
 		errorOf(view(0, []int{5}, []int{1 << 62})),
 		errorOf(view(0, []int{2}, []int{math.MinInt})),

@@ -32,6 +32,14 @@ gpucore_error* gpucore_go_set_args(gpucore_graph graph, uint64_t launch, gpucore
   return gpucore_graph_set_args(graph, launch, link_payload(args, count, payload), count);
 }
 
+gpucore_error* gpucore_go_copy(gpucore_stream stream, gpucore_array* to, uint8_t* to_host,
+                               gpucore_array* from, uint8_t* from_host, bool async,
+                               const gpucore_wait_options* wait) {
+  to->host = to_host;
+  from->host = from_host;
+  return async ? gpucore_stream_copy_async(stream, to, from) : gpucore_stream_copy(stream, to, from, wait);
+}
+
 int32_t gpucore_go_is_interrupted(void* flag) { return __atomic_load_n((int32_t*)flag, __ATOMIC_ACQUIRE); }
 
 static void notify(void* function, const gpucore_error* error) {

@@ -3,6 +3,7 @@
 #define GPUCORE_GO_BRIDGE_H
 
 #include <gpucore/gpucore.h>
+#include <stdbool.h>
 #include <stdlib.h>
 
 /* A gpucore_arg that holds no pointer, which spares each launch cgo's pointer check. An array, or a value
@@ -21,6 +22,11 @@ gpucore_error* gpucore_go_launch(gpucore_stream stream, gpucore_kernel kernel,
                                  const uint8_t* payload);
 gpucore_error* gpucore_go_set_args(gpucore_graph graph, uint64_t launch, gpucore_go_arg* args, uint64_t count,
                                    const uint8_t* payload);
+
+/* Sets each array's `host` and copies. cgo pins an address that is an argument, at no cost. */
+gpucore_error* gpucore_go_copy(gpucore_stream stream, gpucore_array* to, uint8_t* to_host,
+                               gpucore_array* from, uint8_t* from_host, bool async,
+                               const gpucore_wait_options* wait);
 
 /* A gpucore_interrupt_callback that reads the int32_t at `flag`, and so never enters Go. */
 int32_t gpucore_go_is_interrupted(void* flag);

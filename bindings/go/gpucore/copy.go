@@ -1,6 +1,14 @@
 package gpucore
 
-// #include "bridge.h"
+/*
+#include "bridge.h"
+
+// These keep the arrays' descriptions, of a kilobyte each, on the goroutine's stack.
+#cgo noescape gpucore_go_copy
+#cgo nocallback gpucore_go_copy
+#cgo noescape gpucore_stream_fill
+#cgo nocallback gpucore_stream_fill
+*/
 import "C"
 
 import (
@@ -67,52 +75,24 @@ func (s *Stream) copy(ctx context.Context, dstMemory, srcMemory locator, async b
 	if err != nil {
 		return err
 	}
-	if dst.layout != nil || src.layout != nil || dst.buffer == nil && src.buffer == nil {
-		return s.copyArrays(ctx, dst, src, async)
-	}
-	if dst.length != src.length {
+	if dst.layout == nil && src.layout == nil && dst.length != src.length {
 		return refuse("the destination has %d elements and the source %d: take a range of the longer one",
 			dst.length, src.length)
 	}
-	host := &src
-	if dst.buffer == nil {
-		host = &dst
-	}
-	if err := host.hold(); err != nil {
+	if err := dst.hold(); err != nil {
 		return err
 	}
-	defer host.drop()
-	return wait(ctx, func(w *C.gpucore_wait_options) *C.gpucore_error {
-		return copyBytes(s.raw(), &dst, &src, async, w)
-	}, s, dst.buffer, src.buffer)
-}
-
-// copyBytes copies consecutive elements, which spares the cost of describing two arrays.
-func copyBytes(stream C.gpucore_stream, dst, src *region, async bool, w *C.gpucore_wait_options) *C.gpucore_error {
-	to, from, size := dst.buffer.raw(), src.buffer.raw(), dst.size()
-	toOffset, fromOffset := C.uint64_t(dst.offset), C.uint64_t(src.offset)
-	switch {
-	case src.host != nil && async:
-		return C.gpucore_stream_upload_async(stream, to, toOffset, unsafe.Pointer(&src.host[0]), size)
-	case src.host != nil:
-		return C.gpucore_stream_upload(stream, to, toOffset, unsafe.Pointer(&src.host[0]), size, w)
-	case dst.host != nil && async:
-		return C.gpucore_stream_download_async(stream, unsafe.Pointer(&dst.host[0]), from, fromOffset, size)
-	case dst.host != nil:
-		return C.gpucore_stream_download(stream, unsafe.Pointer(&dst.host[0]), from, fromOffset, size, w)
+	defer dst.drop()
+	if err := src.hold(); err != nil {
+		return err
 	}
-	return C.gpucore_stream_copy_buffer(stream, to, toOffset, from, fromOffset, size)
-}
-
-func (s *Stream) copyArrays(ctx context.Context, dst, src region, async bool) error {
-	return withArrays([]region{dst, src}, func(arrays []*C.gpucore_array) error {
-		if async {
-			return check(C.gpucore_stream_copy_async(s.raw(), arrays[0], arrays[1]), s)
-		}
-		return wait(ctx, func(w *C.gpucore_wait_options) *C.gpucore_error {
-			return C.gpucore_stream_copy(s.raw(), arrays[0], arrays[1], w)
-		}, s)
-	})
+	defer src.drop()
+	return wait(ctx, func(w *C.gpucore_wait_options) *C.gpucore_error {
+		var to, from C.gpucore_array
+		dst.describe(&to)
+		src.describe(&from)
+		return C.gpucore_go_copy(s.raw(), &to, dst.hostStart(), &from, src.hostStart(), C.bool(async), w)
+	}, s, dst.buffer, src.buffer)
 }
 
 // withArrays describes regions in C's memory, and keeps their own memory alive and in place during use.
@@ -131,7 +111,8 @@ func withArrays(regions []region, use func([]*C.gpucore_array) error) error {
 			defer r.drop()
 			pinner.Pin(r.host)
 		}
-		arrays[i], pointers[i] = r.describe(), &arrays[i]
+		r.describe(&arrays[i])
+		arrays[i].host, pointers[i] = unsafe.Pointer(r.host), &arrays[i]
 	}
 	defer runtime.KeepAlive(regions)
 	return use(pointers)
@@ -169,15 +150,10 @@ func Fill[T any](stream *Stream, dst Memory[T], value T) error {
 	if err != nil {
 		return err
 	}
-	return stream.fill(r, unsafe.Pointer(&value))
-}
-
-func (s *Stream) fill(dst region, value unsafe.Pointer) error {
-	if dst.buffer != nil && dst.layout == nil {
-		return check(C.gpucore_stream_fill_buffer(
-			s.raw(), dst.buffer.raw(), C.uint64_t(dst.offset), dst.size(), value, dst.element.size), s, dst.buffer)
+	if r.host != nil {
+		return refuse("a fill takes device memory; set host memory on the host")
 	}
-	return withArrays([]region{dst}, func(arrays []*C.gpucore_array) error {
-		return check(C.gpucore_stream_fill(s.raw(), arrays[0], value), s)
-	})
+	var array C.gpucore_array
+	r.describe(&array)
+	return check(C.gpucore_stream_fill(stream.raw(), &array, unsafe.Pointer(&value)), stream, r.buffer)
 }

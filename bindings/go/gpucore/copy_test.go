@@ -53,6 +53,12 @@ func TestLengthsMustAgree(t *testing.T) {
 	sameElements(t, short[:3], []int32{0, 0, 0})
 }
 
+func TestCopyKeepsItsDescriptionsOffTheHeap(t *testing.T) {
+	r := newRig(t)
+	slice, host := use(gpucore.Empty[int32](r.stream, 4))(t), gpucore.Host(make([]int32, 4))
+	equal(t, testing.AllocsPerRun(10, func() { check(gpucore.Copy(r.stream, slice, host)) }), 0)
+}
+
 func TestOverlappingCopyReadsFirst(t *testing.T) {
 	r := newRig(t)
 	const n = 10_000

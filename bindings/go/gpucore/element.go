@@ -15,6 +15,32 @@ type Float16 uint16
 // BFloat16 holds the bits of a bfloat16 number, CUDA's __nv_bfloat16.
 type BFloat16 uint16
 
+// These hold the bits of 8-bit floating-point numbers, and are named as in DLPack.
+type (
+	Float8E3M4        uint8
+	Float8E4M3        uint8
+	Float8E4M3B11FNUZ uint8
+	Float8E4M3FN      uint8 // CUDA's __nv_fp8_e4m3.
+	Float8E4M3FNUZ    uint8
+	Float8E5M2        uint8 // CUDA's __nv_fp8_e5m2.
+	Float8E5M2FNUZ    uint8
+	Float8E8M0FNU     uint8 // CUDA's __nv_fp8_e8m0.
+)
+
+// floatKinds holds the floating-point types that Go itself takes for integers.
+var floatKinds = map[reflect.Type]C.uint16_t{
+	reflect.TypeFor[Float16]():           C.GPUCORE_KIND_FLOAT,
+	reflect.TypeFor[BFloat16]():          C.GPUCORE_KIND_BFLOAT,
+	reflect.TypeFor[Float8E3M4]():        C.GPUCORE_KIND_FLOAT8_E3M4,
+	reflect.TypeFor[Float8E4M3]():        C.GPUCORE_KIND_FLOAT8_E4M3,
+	reflect.TypeFor[Float8E4M3B11FNUZ](): C.GPUCORE_KIND_FLOAT8_E4M3B11FNUZ,
+	reflect.TypeFor[Float8E4M3FN]():      C.GPUCORE_KIND_FLOAT8_E4M3FN,
+	reflect.TypeFor[Float8E4M3FNUZ]():    C.GPUCORE_KIND_FLOAT8_E4M3FNUZ,
+	reflect.TypeFor[Float8E5M2]():        C.GPUCORE_KIND_FLOAT8_E5M2,
+	reflect.TypeFor[Float8E5M2FNUZ]():    C.GPUCORE_KIND_FLOAT8_E5M2FNUZ,
+	reflect.TypeFor[Float8E8M0FNU]():     C.GPUCORE_KIND_FLOAT8_E8M0FNU,
+}
+
 // elementTypes maps each reflect.Type that has been accepted to its C.gpucore_type.
 var elementTypes sync.Map
 
@@ -57,11 +83,8 @@ func isPointerFree(t reflect.Type) bool {
 }
 
 func kindOf(t reflect.Type) C.uint16_t {
-	switch t {
-	case reflect.TypeFor[Float16]():
-		return C.GPUCORE_KIND_FLOAT
-	case reflect.TypeFor[BFloat16]():
-		return C.GPUCORE_KIND_BFLOAT
+	if kind, ok := floatKinds[t]; ok {
+		return kind
 	}
 	switch t.Kind() {
 	case reflect.Bool:

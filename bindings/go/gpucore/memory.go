@@ -60,7 +60,7 @@ type region struct {
 
 	offset int              // Of the first element, in bytes.
 	length int              // In elements.
-	layout *C.gpucore_array // If nil the elements are consecutive. Its buffer and host are left null.
+	layout *C.gpucore_array // If nil the elements are consecutive. Its host is left null.
 }
 
 // regionIn is &owner.region, except that it gives nil for nil. validate, len, close and native accept nil.
@@ -122,21 +122,19 @@ func (r *region) close() error {
 
 func (r *region) size() C.uint64_t { return C.uint64_t(r.length) * C.uint64_t(r.element.size) }
 
-// shape gives the region's layout, and leaves out where its memory is.
-func (r *region) shape() C.gpucore_array {
+// describe fills in a zeroed array, which is too large to return cheaply. It leaves out the host address. That
+// may be a Go pointer, which cgo lets C have only as an argument of its own, or while it is pinned.
+func (r *region) describe(array *C.gpucore_array) {
 	if r.layout != nil {
-		return *r.layout
+		*array = *r.layout
+		return
 	}
-	array := C.gpucore_array{offset: C.int64_t(r.offset), _type: r.element, rank: 1}
+	array.buffer, array.offset, array._type, array.rank = r.buffer.raw(), C.int64_t(r.offset), r.element, 1
 	array.shape[0], array.strides[0] = C.int64_t(r.length), C.int64_t(r.element.size)
-	return array
 }
 
-func (r *region) describe() C.gpucore_array {
-	array := r.shape()
-	array.buffer, array.host = r.buffer.raw(), unsafe.Pointer(r.host)
-	return array
-}
+// hostStart is nil for device memory. cgo does not search what a typed pointer leads to; see hostBytes.
+func (r *region) hostStart() *C.uint8_t { return (*C.uint8_t)(unsafe.Pointer(r.host)) }
 
 // hold keeps pinned memory from going back to its pool until drop, as the core gets only its address.
 func (r *region) hold() error {

@@ -46,7 +46,8 @@ func ToDLPack[T any](memory Memory[T], consumer uintptr, form DLPackForm) (unsaf
 	if err != nil {
 		return nil, err
 	}
-	array := r.describe()
+	var array C.gpucore_array
+	r.describe(&array)
 	var tensor unsafe.Pointer
 	err = check(C.gpucore_array_to_dlpack(&array, C.uint64_t(consumer), C.uint32_t(form), &tensor), r.buffer)
 	return tensor, err

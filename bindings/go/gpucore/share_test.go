@@ -40,6 +40,31 @@ func TestDLPackRefusals(t *testing.T) {
 	equal(t, must(pool.Stats())(t).Used, 0)
 }
 
+// crossesDLPack checks that the core knows T by name, and that a tensor of T is imported as nothing else.
+func crossesDLPack[T ~uint8 | ~uint16](r *rig, name string) {
+	t := r.t
+	slice := use(gpucore.Upload(r.stream, []T{1, 2}))(t)
+	refused(t, r.stream.Launch(r.kernel("add"), oneThread, slice, 1, 0), gpucore.ErrArgument, "buffer of "+name+":")
+
+	tensor := must(gpucore.ToDLPack(slice, gpucore.UnknownStream, gpucore.DLPackVersioned))(t)
+	arrayHolds(t, r.stream, use(gpucore.FromDLPack[T](r.gpu, tensor, gpucore.DLPackVersioned))(t), 1, 2)
+	tensor = must(gpucore.ToDLPack(slice, gpucore.UnknownStream, gpucore.DLPackVersioned))(t)
+	refused(t, errorOf(gpucore.FromDLPack[uint8](r.gpu, tensor, gpucore.DLPackVersioned)), gpucore.ErrArgument, "uint8")
+}
+
+func TestSmallFloatsKeepTheirType(t *testing.T) {
+	r := newRig(t)
+	crossesDLPack[gpucore.BFloat16](r, "bfloat16")
+	crossesDLPack[gpucore.Float8E3M4](r, "float8_e3m4")
+	crossesDLPack[gpucore.Float8E4M3](r, "float8_e4m3")
+	crossesDLPack[gpucore.Float8E4M3B11FNUZ](r, "float8_e4m3b11fnuz")
+	crossesDLPack[gpucore.Float8E4M3FN](r, "float8_e4m3fn")
+	crossesDLPack[gpucore.Float8E4M3FNUZ](r, "float8_e4m3fnuz")
+	crossesDLPack[gpucore.Float8E5M2](r, "float8_e5m2")
+	crossesDLPack[gpucore.Float8E5M2FNUZ](r, "float8_e5m2fnuz")
+	crossesDLPack[gpucore.Float8E8M0FNU](r, "float8_e8m0fnu")
+}
+
 func TestShareOrdersTheConsumer(t *testing.T) {
 	r := newRig(t)
 	add := r.kernel("add")
