@@ -26,3 +26,4 @@
 #include "core/compile/source/source_text.cpp"
 #include "core/compile/source/source_tree.cpp"
 #include "core/compile/source/standard_headers.cpp"
+#include "core/compile/source/transcoder.cpp"

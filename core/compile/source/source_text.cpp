@@ -1,104 +1,50 @@
 #include "core/compile/source/source_text.hpp"
 
 #include <algorithm>
-#include <cstring>
-#include <optional>
 
 #include "core/compile/source/lexer.hpp"
+#include "core/compile/source/transcoder.hpp"
 #include "core/support/error.hpp"
 
 namespace gpucore {
 namespace {
 
 constexpr std::string_view kUtf8Mark = "\xEF\xBB\xBF";
-
-struct WideEncoding {
-  size_t unit_size;
-  bool big_endian;
-};
+constexpr size_t kLongestUtf8Character = 4;
 
 [[noreturn]] void fail_at_end_of(std::string_view before, std::string_view name, std::string_view problem) {
   fail(ErrorKind::compile, name, "(", std::count(before.begin(), before.end(), '\n') + 1, "): ", problem,
        "; save the file as UTF-8");
 }
 
-std::optional<WideEncoding> wide_encoding_of(std::string_view bytes) {
+// Null for text in bytes.
+const char* wide_encoding_of(std::string_view bytes) {
   using namespace std::string_view_literals;
-  if (bytes.starts_with("\xFF\xFE\0\0"sv)) return WideEncoding{4, false};
-  if (bytes.starts_with("\0\0\xFE\xFF"sv)) return WideEncoding{4, true};
-  if (bytes.starts_with("\xFF\xFE")) return WideEncoding{2, false};
-  if (bytes.starts_with("\xFE\xFF")) return WideEncoding{2, true};
+  if (bytes.starts_with("\xFF\xFE\0\0"sv)) return "UTF-32LE";
+  if (bytes.starts_with("\0\0\xFE\xFF"sv)) return "UTF-32BE";
+  if (bytes.starts_with("\xFF\xFE")) return "UTF-16LE";
+  if (bytes.starts_with("\xFE\xFF")) return "UTF-16BE";
   // Without a mark, UTF-16 shows in that code is mostly ASCII, whose every other byte is then zero.
-  if (bytes.size() < 4 || bytes.find('\0') == std::string_view::npos) return std::nullopt;
+  if (bytes.size() < 4 || bytes.find('\0') == std::string_view::npos) return nullptr;
   size_t little = 0;
   size_t big = 0;
   for (size_t at = 0; at + 1 < bytes.size(); at += 2) {
     if (bytes[at] != 0 && bytes[at + 1] == 0) ++little;
     if (bytes[at] == 0 && bytes[at + 1] != 0) ++big;
   }
-  if (std::max(little, big) <= bytes.size() / 4) return std::nullopt;
-  return WideEncoding{2, big > little};
+  if (std::max(little, big) <= bytes.size() / 4) return nullptr;
+  return big > little ? "UTF-16BE" : "UTF-16LE";
 }
 
-void append_utf8(std::string& out, uint32_t code) {
-  const int trailing = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-  const uint32_t lead = trailing == 0 ? 0 : 0xFF80U >> trailing;
-  out += static_cast<char>(lead | (code >> (6 * trailing)));
-  for (int index = trailing - 1; index >= 0; --index)
-    out += static_cast<char>(0x80 | ((code >> (6 * index)) & 0x3F));
-}
-
-std::string narrow_to_utf8(std::string_view bytes, WideEncoding encoding, std::string_view name) {
+std::string narrow_to_utf8(std::string_view bytes, const char* encoding, std::string_view name) {
   std::string out;
-  const auto take_unit = [&] {
-    if (bytes.size() < encoding.unit_size) fail_at_end_of(out, name, "the text ends within a character");
-    uint32_t unit = 0;
-    for (size_t index = 0; index < encoding.unit_size; ++index) {
-      unit = unit << 8 |
-             static_cast<uint8_t>(bytes[encoding.big_endian ? index : encoding.unit_size - 1 - index]);
-    }
-    bytes.remove_prefix(encoding.unit_size);
-    return unit;
-  };
-  while (!bytes.empty() && bytes != std::string_view("\0", 1)) {
-    uint32_t code = take_unit();
-    if (code >= 0xD800 && code < 0xDC00 && encoding.unit_size == 2) {
-      const uint32_t low = take_unit();
-      if (low >= 0xDC00 && low < 0xE000) code = 0x10000 + ((code - 0xD800) << 10) + (low - 0xDC00);
-    }
-    if (code > 0x10FFFF || (code >= 0xD800 && code < 0xE000)) {
-      fail_at_end_of(out, name, text(Hex{code}, " is no character in UTF-", 8 * encoding.unit_size));
-    }
-    append_utf8(out, code);
-  }
+  const auto stop = Transcoder(encoding, "UTF-8").convert(bytes, out);
+  if (stop == Transcoder::Stop::at_invalid_bytes)
+    fail_at_end_of(out, name, text("what follows is no character in ", encoding));
+  // One NUL may be left: the terminator of a C array.
+  if (!bytes.empty() && bytes != std::string_view("\0", 1))
+    fail_at_end_of(out, name, "the text ends within a character");
   return out;
-}
-
-// The length of the character that `bytes` begins with, or 0 if it is not UTF-8.
-size_t utf8_length(std::string_view bytes) {
-  const auto lead = static_cast<uint8_t>(bytes[0]);
-  if (lead < 0x80) return 1;
-  const size_t length = lead < 0xC2 ? 0 : lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : lead < 0xF5 ? 4 : 0;
-  if (length == 0 || bytes.size() < length) return 0;
-  uint32_t code = lead & (0x7FU >> length);
-  for (const char byte : bytes.substr(1, length - 1)) {
-    if ((byte & 0xC0) != 0x80) return 0;
-    code = code << 6 | (byte & 0x3F);
-  }
-  const bool is_overlong = (length == 3 && code < 0x800) || (length == 4 && code < 0x10000);
-  return is_overlong || code > 0x10FFFF || (code >= 0xD800 && code < 0xE000) ? 0 : length;
-}
-
-size_t utf8_prefix_length(std::string_view bytes) {
-  size_t at = 0;
-  while (at < bytes.size()) {
-    uint64_t eight = 0x80;
-    if (bytes.size() - at >= sizeof eight) std::memcpy(&eight, bytes.data() + at, sizeof eight);
-    const size_t length = (eight & 0x8080808080808080) == 0 ? sizeof eight : utf8_length(bytes.substr(at));
-    if (length == 0) break;
-    at += length;
-  }
-  return at;
 }
 
 std::string with_unix_line_ends(std::string_view rest) {
@@ -133,31 +79,44 @@ std::string without_invisible_extras(std::string source) {
   return out;
 }
 
+size_t skip_ascii(std::string_view source, size_t at) {
+  return std::find_if(source.begin() + at, source.end(), [](char byte) { return byte & 0x80; }) -
+         source.begin();
+}
+
 // Reads each byte that is not UTF-8 as Latin-1. A wrong guess is harmless in a comment, and nowhere else.
 std::string with_comments_in_utf8(std::string_view source, std::string_view name) {
+  // From UTF-8 to itself, iconv would also pass numbers that are too large to be characters.
+  Transcoder utf8("UTF-8", "UTF-32LE");
+  Transcoder latin1("ISO-8859-1", "UTF-8");
+  Lexer lexer(source);
+  Token token = lexer.next_or_comment();
   std::string out;
   size_t copied = 0;
-  Lexer lexer(source);
-  for (Token token; (token = lexer.next_or_comment()).kind != Token::Kind::end;) {
-    const size_t end = lexer.offset_of(token) + token.text.size();
-    for (size_t at = lexer.offset_of(token); (at += utf8_prefix_length(source.substr(at, end - at))) < end;
-         ++at) {
-      const auto byte = static_cast<uint8_t>(source[at]);
-      if (token.kind != Token::Kind::comment) {
-        fail_at_end_of(
-            source.substr(0, at), name,
-            text("the byte ", Hex{byte}, " is not UTF-8, and outside a comment its meaning matters"));
-      }
-      if (token.text.starts_with("//") && source.substr(at + 1).starts_with("\\\n")) {
-        fail_at_end_of(
-            source.substr(0, at), name,
-            "this comment ends either in a backslash, which hides the next line, or in a Shift JIS, "
-            "GBK or Big5 character");
-      }
-      out += source.substr(copied, at - copied);
-      append_utf8(out, byte);
-      copied = at + 1;
+  for (size_t at = 0; (at = skip_ascii(source, at)) < source.size();) {
+    std::string_view unread = source.substr(at, kLongestUtf8Character);
+    std::string characters;
+    utf8.convert(unread, characters);
+    if (!characters.empty()) {
+      at = unread.data() - source.data();
+      continue;
     }
+    const std::string_view before = source.substr(0, at);
+    while (lexer.offset_of(token) + token.text.size() <= at) token = lexer.next_or_comment();
+    if (token.kind != Token::Kind::comment) {
+      fail_at_end_of(before, name,
+                     text("the byte ", Hex{static_cast<uint8_t>(source[at])},
+                          " is not UTF-8, and outside a comment its meaning matters"));
+    }
+    if (token.text.starts_with("//") && source.substr(at + 1).starts_with("\\\n")) {
+      fail_at_end_of(before, name,
+                     "this comment ends either in a backslash, which hides the next line, or in a Shift JIS, "
+                     "GBK or Big5 character");
+    }
+    out += before.substr(copied);
+    std::string_view byte = source.substr(at, 1);
+    latin1.convert(byte, out);
+    copied = ++at;
   }
   return out += source.substr(copied);
 }
@@ -166,8 +125,8 @@ std::string with_comments_in_utf8(std::string_view source, std::string_view name
 
 std::string decode_source(std::string_view bytes, std::string_view name) {
   std::string narrowed;
-  if (const auto encoding = wide_encoding_of(bytes))
-    bytes = narrowed = narrow_to_utf8(bytes, *encoding, name);
+  if (const char* encoding = wide_encoding_of(bytes))
+    bytes = narrowed = narrow_to_utf8(bytes, encoding, name);
   // The terminator of a C array, and DOS's end-of-file character.
   while (bytes.ends_with('\0') || bytes.ends_with('\x1A')) bytes.remove_suffix(1);
 
@@ -176,7 +135,7 @@ std::string decode_source(std::string_view bytes, std::string_view name) {
     fail_at_end_of(std::string_view(source).substr(0, nul), name,
                    "there is a NUL byte, so this is not text, or it is in an encoding that cannot be told");
   }
-  if (utf8_prefix_length(source) == source.size()) return source;
+  if (skip_ascii(source, 0) == source.size()) return source;
   return with_comments_in_utf8(source, name);
 }
 

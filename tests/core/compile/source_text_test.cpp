@@ -41,6 +41,23 @@ TEST(SourceText, WideEncodingsAreNarrowed) {
   }
 }
 
+TEST(SourceText, LongTextIsConvertedWhole) {
+  std::u16string wide = u"\uFEFF";
+  std::string clean;
+  for (int line = 0; line < 20'000; ++line) {
+    wide += u"// 🚀\n";
+    clean += "// 🚀\n";
+  }
+  EXPECT_EQ(decoded(bytes_of<char16_t>(wide, false) + '\0'), clean);
+  EXPECT_EQ(decoded(clean + "// \xE9"), clean + "// é\n");
+}
+
+TEST(SourceText, WhatOnlyResemblesUtf8IsReadAsLatin1) {
+  EXPECT_EQ(decoded("// \xC0\xAF é"), "// À¯ é\n");        // Overlong.
+  EXPECT_EQ(decoded("// \xED\xB0\xB1"), "// í°±\n");       // Half of a surrogate pair.
+  EXPECT_EQ(decoded("// \xF4\xB0\xB1\xB2"), "// ô°±²\n");  // Past the last character.
+}
+
 TEST(SourceText, BlanksAfterABackslashStillContinueTheLine) {
   EXPECT_EQ(decoded("#define A \\ \t\r\n 1\r\n"), "#define A \\\n 1\n");
 }
