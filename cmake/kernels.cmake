@@ -1,18 +1,19 @@
-# Embeds the built-in kernels: always as source, and as a fatbin where there is an nvcc.
+# Embeds kernels/: the headers and the built-in kernels as source, and the kernels as a fatbin where there is an nvcc.
 set(GPUCORE_CUDA_ARCHITECTURES "80;90" CACHE STRING
     "GPUs for the embedded fatbin, such as 80;90. The last also goes in as PTX. Empty or OFF: no fatbin")
 
-file(GLOB kernel_sources CONFIGURE_DEPENDS kernels/*.cu kernels/*.cuh kernels/*.hpp kernels/include/gpucore/*)
-set(embedders core/copy/strided/embedded.cpp core/compile/source/standard_headers.cpp)
+file(GLOB kernel_sources CONFIGURE_DEPENDS kernels/*.cu kernels/*.cuh kernels/*.hpp)
+file(GLOB_RECURSE embedded_files CONFIGURE_DEPENDS kernels/*)
+file(GLOB_RECURSE embedders core/embedded.cpp)
 
 # A compiler cache does not see what .incbin reads, so the files' hash goes on the command line.
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${kernel_sources})
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${embedded_files})
 set(kernels_hash "${GPUCORE_CUDA_ARCHITECTURES}")
-foreach(source IN LISTS kernel_sources)
+foreach(source IN LISTS embedded_files)
   file(SHA256 ${source} source_hash)
   string(SHA256 kernels_hash "${kernels_hash}${source_hash}")
 endforeach()
-set_source_files_properties(${embedders} PROPERTIES OBJECT_DEPENDS "${kernel_sources}" COMPILE_OPTIONS -fno-lto
+set_source_files_properties(${embedders} PROPERTIES OBJECT_DEPENDS "${embedded_files}" COMPILE_OPTIONS -fno-lto
                                                     COMPILE_DEFINITIONS GPUCORE_KERNELS_HASH=${kernels_hash})
 
 if(GPUCORE_CUDA_ARCHITECTURES)

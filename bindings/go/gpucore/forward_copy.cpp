@@ -10,7 +10,6 @@
 #include "core/copy/strided/copier_batches.cpp"
 #include "core/copy/strided/copier_relays.cpp"
 #include "core/copy/strided/direct_plan.cpp"
-#include "core/copy/strided/embedded.cpp"
 #include "core/copy/strided/host_walk.cpp"
 #include "core/copy/strided/plan.cpp"
 #include "core/copy/strided/tile_plan.cpp"

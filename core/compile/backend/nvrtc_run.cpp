@@ -53,8 +53,8 @@ NvrtcProgram create_nvrtc_program(const Nvrtc& nvrtc, const SourceTree& tree, co
   }
   for (const auto& header : built_in_headers()) {
     if (std::find(names.begin(), names.end(), header.name) != names.end()) continue;
-    names.push_back(header.name.c_str());
-    texts.push_back(header.text.c_str());
+    names.push_back(header.name.data());
+    texts.push_back(header.text.data());
   }
   NvrtcProgram program = nullptr;
   nvrtc.check(nvrtc.create_program(&program, (units[0].text + appendix).c_str(), units[0].alias.c_str(),

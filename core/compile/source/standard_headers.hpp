@@ -1,15 +1,15 @@
 // The headers that every compile can include: stand-ins for the standard ones, which NVRTC lacks, and ours.
 #pragma once
 
-#include <string>
 #include <string_view>
 #include <vector>
 
 namespace gpucore {
 
+// A NUL follows each of the two.
 struct BuiltInHeader {
-  std::string name;
-  std::string text;
+  std::string_view name;
+  std::string_view text;
 };
 
 const std::vector<BuiltInHeader>& built_in_headers();

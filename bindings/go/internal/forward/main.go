@@ -1,5 +1,6 @@
 // Forward writes the files by which cgo compiles the core. As cgo compiles only a package's own folder, the
 // package has one forward_*.cpp for capi/ and for each folder of core/, which includes that folder's sources.
+// Those named embedded.cpp share a file of their own, as ccache keeps nothing of a file that uses .incbin.
 //
 // Run it anywhere in the repository after adding, renaming or removing a source file:
 //
@@ -9,6 +10,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"flag"
 	"fmt"
@@ -68,18 +70,20 @@ func generate(root fs.FS) (map[string]string, error) {
 		return nil, err
 	}
 	for _, folder := range append(layers, "capi") {
-		var includes strings.Builder
 		err := fs.WalkDir(root, folder, func(source string, _ fs.DirEntry, err error) error {
-			if path.Ext(source) == ".cpp" {
-				fmt.Fprintf(&includes, "#include %q\n", source)
+			if path.Ext(source) != ".cpp" {
+				return err
 			}
+			group := path.Base(folder)
+			if path.Base(source) == "embedded.cpp" {
+				group = "embedded"
+			}
+			file := packageDir + "/forward_" + group + ".cpp"
+			files[file] = cmp.Or(files[file], preamble) + fmt.Sprintf("#include %q\n", source)
 			return err
 		})
 		if err != nil {
 			return nil, err
-		}
-		if includes.Len() > 0 {
-			files[packageDir+"/forward_"+path.Base(folder)+".cpp"] = preamble + includes.String()
 		}
 	}
 	return files, nil

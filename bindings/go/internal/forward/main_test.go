@@ -55,6 +55,9 @@ func TestCheckNoticesDriftAndUpdateMendsIt(t *testing.T) {
 		t.Errorf("got\n%s\nwant\n%s", text, want)
 	}
 
+	create("core/copy/strided/embedded.cpp")
+	mend("forward_embedded.cpp")
+
 	must(os.RemoveAll(filepath.Join(root, "core/copy")))
 	mend("forward_copy.cpp")
 }

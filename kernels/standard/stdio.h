@@ -1,0 +1,8 @@
+// NVRTC has the functions that device code may call built in.
+#pragma once
+
+#include <stddef.h>
+
+namespace std {
+using ::printf;
+}  // namespace std
