@@ -1,10 +1,6 @@
 #include "core/ptx/code.hpp"
 
-#include <cxxabi.h>
-
-#include <cstdlib>
 #include <cstring>
-#include <memory>
 
 #include "core/support/error.hpp"
 
@@ -33,13 +29,6 @@ void ConstantPool::fill(Operand operand, Width width, uint64_t value) {
   const size_t size = width == Width::wide ? 8 : 4;
   std::byte* const lanes = reinterpret_cast<std::byte*>(rows_.data()) + (operand - 1);
   for (unsigned lane = 0; lane < kLanes; ++lane) std::memcpy(lanes + lane * size, &value, size);
-}
-
-std::string readable_name(const std::string& symbol) {
-  if (!symbol.starts_with("_Z")) return symbol;
-  const std::unique_ptr<char, void (*)(void*)> declaration(
-      abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr), std::free);
-  return declaration ? declaration.get() : symbol;
 }
 
 std::string Code::describe_place(uint32_t location, uint32_t line) const {

@@ -10,6 +10,8 @@
 #include <vector>
 
 #include "core/ptx/executable.hpp"
+#include "core/ptx/syntax/module.hpp"
+#include "core/ptx/syntax/names.hpp"
 #include "core/ptx/syntax/types.hpp"
 
 namespace gpucore::ptx {
@@ -179,9 +181,6 @@ struct VariableImage {
   Operand address = kZero;
 };
 
-// A function's or a variable's name for messages: as C++ spells it, if it is mangled.
-std::string readable_name(const std::string& symbol);
-
 struct SourceLocation {
   uint32_t file = 0;
   uint32_t line = 0;
@@ -189,6 +188,7 @@ struct SourceLocation {
 };
 
 struct Code {
+  TargetArchitecture target;  // The one that the module was written for.
   std::vector<FunctionCode> functions;
   std::vector<KernelEntry> kernels;
   std::map<uint32_t, KernelNeeds> needs;  // By KernelEntry::function.

@@ -2,101 +2,19 @@
 
 #include <algorithm>
 #include <cstring>
-#include <set>
 
-#include "core/ptx/code.hpp"
 #include "core/ptx/isa/float_format.hpp"
-#include "core/ptx/syntax/parser.hpp"
-#include "core/support/arithmetic.hpp"
+#include "core/ptx/isa/instruction_set.hpp"
+#include "core/ptx/lower/module.hpp"
 #include "core/support/error.hpp"
 
 namespace gpucore::ptx {
-namespace {
 
-constexpr uint64_t kMostStaticSharedBytes = 48 * kKiB;
-// What a thread may use beyond one call of each function. A GPU allows 1 KiB by default.
-constexpr uint64_t kRecursionBytes = 32 * kKiB;
+Executable::Executable(std::string_view text) : Executable(text, {find_decoder, host_has_avx2()}) {}
 
-// The given functions and all those that they call by name.
-std::set<uint32_t> reachable_from(const Code& code, std::vector<uint32_t> pending) {
-  std::set<uint32_t> reached;
-  while (!pending.empty()) {
-    const uint32_t index = pending.back();
-    pending.pop_back();
-    if (!reached.insert(index).second) continue;
-    const auto& callees = code.functions[index].callees;
-    pending.insert(pending.end(), callees.begin(), callees.end());
-  }
-  return reached;
-}
-
-std::string first_refusal(const Code& code, const std::set<uint32_t>& functions) {
-  for (const uint32_t index : functions) {
-    const FunctionCode& function = code.functions[index];
-    if (!function.refusal.empty()) return function.refusal;
-    if (!function.defined && function.builtin == Builtin::none) {
-      return text("calls the external function ", readable_name(function.name));
-    }
-  }
-  return {};
-}
-
-void link_kernel(Code& code, KernelEntry& kernel, const std::set<uint32_t>& pointer_targets) {
-  const FunctionCode& entry = code.functions[kernel.function];
-  kernel.name = entry.name;
-  kernel.parameters = entry.parameters;
-  if (!entry.parameters.empty()) {
-    kernel.parameter_bytes = entry.parameters.back().offset + entry.parameters.back().size;
-  }
-  kernel.local_bytes = entry.local_bytes;
-  kernel.registers = std::clamp<uint32_t>(entry.register_rows, 16, 64);
-
-  // A function that only a pointer could reach is refused when it is called, as it may never be.
-  std::set<uint32_t> functions = reachable_from(code, {kernel.function});
-  std::string refusal = first_refusal(code, functions);
-  if (std::any_of(functions.begin(), functions.end(),
-                  [&](uint32_t index) { return code.functions[index].calls_by_pointer; })) {
-    functions.insert(pointer_targets.begin(), pointer_targets.end());
-  }
-
-  KernelNeeds& needs = code.needs[kernel.function];
-  needs.stack_bytes = kRecursionBytes;
-  std::set<uint32_t> shared;
-  for (const uint32_t index : functions) {
-    const FunctionCode& function = code.functions[index];
-    needs.stack_bytes += function.stack_bytes();
-    shared.insert(function.shared_variables.begin(), function.shared_variables.end());
-  }
-  needs.shared_variables.assign(shared.begin(), shared.end());
-  uint64_t shared_bytes = 0;
-  for (const uint32_t index : shared) {
-    const SharedVariable& variable = code.shared_variables[index];
-    shared_bytes = round_up(shared_bytes, variable.alignment) + variable.size;
-  }
-  kernel.static_shared_bytes = static_cast<uint32_t>(shared_bytes);
-
-  if (shared_bytes > kMostStaticSharedBytes) {
-    kernel.refusal = text("the kernel ", readable_name(kernel.name), " declares ", shared_bytes,
-                          " bytes of shared memory, and a GPU allows ", kMostStaticSharedBytes,
-                          "; use dynamic shared memory for more");
-  } else if (!refusal.empty()) {
-    kernel.refusal = text("the kernel ", readable_name(kernel.name), " ", refusal,
-                          ", which the CPU device does not support; run this kernel on a GPU");
-  }
-}
-
-}  // namespace
-
-Executable::Executable(std::string_view text) : code_(std::make_unique<Code>()) {
-  const DefaultFloatEnvironment environment;
-  parse_module(text, *code_);
-  std::vector<uint32_t> addressed;
-  for (uint32_t index = 0; index < code_->functions.size(); ++index) {
-    const FunctionCode& function = code_->functions[index];
-    if (function.address_taken && !function.is_kernel) addressed.push_back(index);
-  }
-  const std::set<uint32_t> pointer_targets = reachable_from(*code_, std::move(addressed));
-  for (KernelEntry& kernel : code_->kernels) link_kernel(*code_, kernel, pointer_targets);
+Executable::Executable(std::string_view text, const LoweringOptions& options) {
+  const DefaultFloatEnvironment environment;  // Literals are rounded as they are read.
+  code_ = std::make_unique<Code>(lower_module(text, options));
 }
 
 Executable::Executable(Executable&&) noexcept = default;

@@ -48,11 +48,13 @@ struct GlobalVariable {
 };
 
 struct Code;
+struct LoweringOptions;
 
 class Executable {
  public:
   // Throws an Error of kind compile, with the line, if the text is malformed.
   explicit Executable(std::string_view text);
+  Executable(std::string_view text, const LoweringOptions& options);
   Executable(Executable&&) noexcept;
   Executable& operator=(Executable&&) noexcept;
   ~Executable();

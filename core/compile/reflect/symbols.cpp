@@ -1,14 +1,11 @@
 #include "core/compile/reflect/symbols.hpp"
 
-#include <cxxabi.h>
-
 #include <algorithm>
-#include <cstdlib>
 #include <span>
 #include <vector>
 
 #include "core/compile/source/lexer.hpp"
-#include "core/support/scope_exit.hpp"
+#include "core/ptx/syntax/names.hpp"
 
 namespace gpucore {
 namespace {
@@ -76,13 +73,8 @@ DeclaredName DeclaredName::parse(std::string_view declaration) {
 }
 
 DeclaredName DeclaredName::of_symbol(const std::string& symbol) {
-  int status = 0;
-  char* demangled =
-      symbol.starts_with("_Z") ? abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, &status) : nullptr;
-  if (status == -1) throw std::bad_alloc();
-  if (demangled == nullptr) return {symbol, std::nullopt};
-  const ScopeExit release([&] { std::free(demangled); });
-  std::string declaration = demangled;
+  std::string declaration = ptx::readable_name(symbol);
+  if (declaration == symbol) return {symbol, std::nullopt};
   remove_hidden_scopes(declaration);
   // Only a template's symbol has the result type.
   constexpr std::string_view kResult = "void ";

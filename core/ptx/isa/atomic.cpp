@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "core/ptx/isa/float_arithmetic.hpp"
-#include "core/ptx/lower/decoder.hpp"
+#include "core/ptx/isa/instruction_set.hpp"
 #include "core/ptx/memory/memory_access.hpp"
 #include "core/ptx/run/block.hpp"
 

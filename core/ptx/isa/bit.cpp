@@ -1,7 +1,7 @@
 // Moves, logic, shifts and bit fields.
 #include <algorithm>
 
-#include "core/ptx/lower/decoder.hpp"
+#include "core/ptx/isa/instruction_set.hpp"
 
 namespace gpucore::ptx {
 namespace {

@@ -2,7 +2,7 @@
 // once all the members have put their values in its exchange.
 #include <algorithm>
 
-#include "core/ptx/lower/decoder.hpp"
+#include "core/ptx/isa/instruction_set.hpp"
 
 namespace gpucore::ptx {
 namespace {

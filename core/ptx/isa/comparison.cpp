@@ -2,7 +2,7 @@
 #include <utility>
 
 #include "core/ptx/isa/float_arithmetic.hpp"
-#include "core/ptx/lower/decoder.hpp"
+#include "core/ptx/isa/instruction_set.hpp"
 
 namespace gpucore::ptx {
 namespace {

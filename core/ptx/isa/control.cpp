@@ -1,5 +1,5 @@
 // Branches, calls, and the ways in which a thread ends or pauses.
-#include "core/ptx/lower/decoder.hpp"
+#include "core/ptx/isa/instruction_set.hpp"
 
 namespace gpucore::ptx {
 namespace {

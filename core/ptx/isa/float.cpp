@@ -4,7 +4,7 @@
 #include <limits>
 
 #include "core/ptx/isa/float_arithmetic.hpp"
-#include "core/ptx/lower/decoder.hpp"
+#include "core/ptx/isa/instruction_set.hpp"
 
 namespace gpucore::ptx {
 namespace {

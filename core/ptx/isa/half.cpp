@@ -1,6 +1,6 @@
 // Arithmetic on half and bfloat16 values, alone and in pairs.
 #include "core/ptx/isa/float_arithmetic.hpp"
-#include "core/ptx/lower/decoder.hpp"
+#include "core/ptx/isa/instruction_set.hpp"
 
 namespace gpucore::ptx {
 namespace {

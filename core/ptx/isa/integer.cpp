@@ -1,7 +1,7 @@
 // Integer arithmetic, with carry chains and wide products.
 #include <algorithm>
 
-#include "core/ptx/lower/decoder.hpp"
+#include "core/ptx/isa/instruction_set.hpp"
 
 namespace gpucore::ptx {
 namespace {

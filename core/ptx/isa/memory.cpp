@@ -3,7 +3,7 @@
 #include <bit>
 #include <cstring>
 
-#include "core/ptx/lower/decoder.hpp"
+#include "core/ptx/isa/instruction_set.hpp"
 #include "core/ptx/memory/memory_access.hpp"
 #include "core/support/arithmetic.hpp"
 

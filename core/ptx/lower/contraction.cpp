@@ -25,7 +25,7 @@ struct RegisterFacts {
 
 class Contraction {
  public:
-  explicit Contraction(Draft& draft)
+  explicit Contraction(FunctionDraft& draft)
       : instructions_(draft.function.instructions),
         facts_(draft.registers.size()),
         products_(instructions_.size()) {
@@ -129,7 +129,7 @@ class Contraction {
 
 }  // namespace
 
-void contract_products(const FlowGraph& graph, Draft& draft) {
+void contract_products(const FlowGraph& graph, FunctionDraft& draft) {
   Contraction contraction(draft);
   for (const BasicBlock& block : graph.blocks) contraction.contract(block);
 }

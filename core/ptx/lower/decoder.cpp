@@ -33,34 +33,9 @@ void local_address(Warp& warp, const Instruction& instruction) {
   broadcast<uint64_t>(warp, instruction.operands[0], warp.frame().local_base + instruction.immediate);
 }
 
-Decode find_in(std::span<const Opcode> family, std::string_view name) {
-  const auto found =
-      std::find_if(family.begin(), family.end(), [&](const Opcode& op) { return op.name == name; });
-  return found == family.end() ? nullptr : found->decode;
-}
-
-void decode_arithmetic(Decoder& decoder) {
-  const Type type = decoder.peek_type().value_or(Type::pred);
-  if (is_half(type)) return decode_half_arithmetic(decoder);
-  const Decode decode = find_in(is_real(type) ? float_opcodes() : integer_opcodes(), decoder.opcode());
-  if (decode == nullptr) decoder.unsupported();
-  decode(decoder);
-}
-
 }  // namespace
 
-Decode find_decoder(std::string_view opcode) {
-  for (const auto family : {integer_opcodes, float_opcodes}) {
-    if (find_in(family(), opcode) != nullptr) return decode_arithmetic;
-  }
-  for (const auto family : {memory_opcodes, bit_opcodes, comparison_opcodes, conversion_opcodes,
-                            control_opcodes, collective_opcodes, atomic_opcodes}) {
-    if (const Decode decode = find_in(family(), opcode)) return decode;
-  }
-  return nullptr;
-}
-
-Decoder::Decoder(Draft& function, const Statement& statement)
+Decoder::Decoder(FunctionDraft& function, const Statement& statement)
     : draft(function), statement_(statement), modifiers_(statement.modifiers) {
   if (!statement.guard) return;
   guard_ = input(Term{.name = statement.guard->name}, Type::pred);

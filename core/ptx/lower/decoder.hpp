@@ -22,9 +22,9 @@ struct AddressOperand {
 
 class Decoder {
  public:
-  Decoder(Draft& function, const Statement& statement);
+  Decoder(FunctionDraft& function, const Statement& statement);
 
-  Draft& draft;
+  FunctionDraft& draft;
 
   // Modifiers
 
@@ -56,7 +56,7 @@ class Decoder {
   size_t argument_count() const { return statement_.arguments.size(); }
   // Call it after taking the modifiers: with an unknown one, another count might be right.
   void expect_arguments(size_t least, size_t most = 0) const;
-  uint32_t used_bytes() const { return statement_.used_bytes; }
+  uint32_t used_bytes() const { return draft.used_bytes; }
   const Argument& argument(size_t index) const { return statement_.arguments[index]; }
   const Term& term(size_t index, Argument::Shape shape = Argument::Shape::single) const;
   Symbol symbol(const Term& term);
@@ -108,33 +108,6 @@ class Decoder {
   Operand guard_ = kZero;
   LaneMask guard_flip_ = kAllLanes;
 };
-
-using Decode = void (*)(Decoder&);
-
-struct Opcode {
-  std::string_view name;
-  Decode decode;
-};
-
-// Null for an opcode that the interpreter lacks.
-Decode find_decoder(std::string_view opcode);
-
-// The families of instructions, one file each.
-std::span<const Opcode> integer_opcodes();
-std::span<const Opcode> bit_opcodes();
-std::span<const Opcode> float_opcodes();
-std::span<const Opcode> comparison_opcodes();
-std::span<const Opcode> conversion_opcodes();
-std::span<const Opcode> memory_opcodes();
-std::span<const Opcode> atomic_opcodes();
-std::span<const Opcode> collective_opcodes();
-std::span<const Opcode> control_opcodes();
-
-// Opcodes such as add belong to three families, and their type decides.
-void decode_half_arithmetic(Decoder& decoder);
-
-// cp.async.mbarrier.arrive, after its first two modifiers.
-void decode_copy_arrival(Decoder& decoder);
 
 // A special register such as %tid.x, read into a temporary, if the term names one.
 std::optional<Operand> read_special_register(Decoder& decoder, const Term& term);

@@ -4,7 +4,6 @@
 #include <charconv>
 #include <span>
 
-#include "core/ptx/syntax/scanner.hpp"
 #include "core/support/arithmetic.hpp"
 
 namespace gpucore::ptx {
@@ -16,29 +15,51 @@ constexpr uint64_t kMostLocalBytes = 512 * kKiB;  // As on a GPU.
 
 }  // namespace
 
-Draft::Draft(Code& module, const SymbolTable& module_symbols)
-    : code(module), module_symbols_(module_symbols), scopes_(1), scope_parents_(1) {}
+uint32_t ModuleDraft::declare_function(std::string_view name, uint32_t line) {
+  const Symbol fresh{Symbol::Kind::function, static_cast<uint32_t>(code.functions.size())};
+  const auto [entry, added] = symbols.emplace(name, fresh);
+  if (entry->second.kind != Symbol::Kind::function) malformed_at(line, name, " is declared twice");
+  if (added) {
+    FunctionCode& function = code.functions.emplace_back();
+    function.name = name;
+    if (name == "vprintf") function.builtin = Builtin::print;
+    if (name == "__assertfail") function.builtin = Builtin::assertion;
+  }
+  return entry->second.value;
+}
 
-void Draft::open_scope(uint32_t line) {
+uint32_t ModuleDraft::add_location(const SourceMark& mark) {
+  uint32_t inlined_at = 0;
+  if (mark.inlined_at) {
+    const auto known = latest_locations_.find(*mark.inlined_at);
+    inlined_at = known != latest_locations_.end() ? known->second : add_location({*mark.inlined_at});
+  }
+  code.locations.push_back({mark.position.file, mark.position.line, inlined_at});
+  return latest_locations_[mark.position] = static_cast<uint32_t>(code.locations.size() - 1);
+}
+
+FunctionDraft::FunctionDraft(ModuleDraft& owner) : module(owner), code(owner.code), scopes_(1), scope_parents_(1) {}
+
+void FunctionDraft::open_scope(uint32_t line) {
   if (scopes_.size() == kDeepestScope) malformed_at(line, "blocks are nested too deeply");
   scope_parents_.push_back(scopes_.back().id);
   scopes_.push_back({static_cast<uint32_t>(scope_parents_.size() - 1), local_bytes_, {}, {}});
 }
 
-void Draft::close_scope() {
+void FunctionDraft::close_scope() {
   local_bytes_ = scopes_.back().local_bytes_before;
   scopes_.pop_back();
 }
 
-void Draft::declare(std::string_view name, Symbol symbol, uint32_t line) {
+void FunctionDraft::declare(std::string_view name, Symbol symbol, uint32_t line) {
   if (!scopes_.back().symbols.emplace(name, symbol).second) malformed_at(line, name, " is declared twice");
 }
 
-void Draft::declare_registers(std::string_view prefix, uint32_t count, Width width) {
+void FunctionDraft::declare_registers(std::string_view prefix, uint32_t count, Width width) {
   scopes_.back().ranges[prefix] = {count, width};
 }
 
-ParameterSlot Draft::allocate_local(uint64_t size, uint32_t alignment) {
+ParameterSlot FunctionDraft::allocate_local(uint64_t size, uint32_t alignment) {
   const uint64_t offset = round_up(local_bytes_, alignment);
   if (!fits_within(offset, size, kMostLocalBytes)) {
     throw Unsupported(text("more than ", ByteCount{kMostLocalBytes}, " of local memory a thread"));
@@ -49,7 +70,7 @@ ParameterSlot Draft::allocate_local(uint64_t size, uint32_t alignment) {
   return {static_cast<uint32_t>(offset), static_cast<uint32_t>(size)};
 }
 
-std::optional<Width> Draft::find_in_ranges(const Scope& scope, std::string_view name) {
+std::optional<Width> FunctionDraft::find_in_ranges(const Scope& scope, std::string_view name) {
   const size_t digits = name.find_last_not_of("0123456789") + 1;
   const auto range = scope.ranges.find(name.substr(0, digits));
   if (range == scope.ranges.end()) return std::nullopt;
@@ -59,30 +80,30 @@ std::optional<Width> Draft::find_in_ranges(const Scope& scope, std::string_view 
   return range->second.width;
 }
 
-std::optional<Symbol> Draft::find(std::string_view name) {
+std::optional<Symbol> FunctionDraft::find(std::string_view name) {
   for (auto scope = scopes_.rbegin(); scope != scopes_.rend(); ++scope) {
     if (const auto found = scope->symbols.find(name); found != scope->symbols.end()) return found->second;
     if (const auto width = find_in_ranges(*scope, name)) {
       return scope->symbols[name] = {Symbol::Kind::reg, new_register(*width)};
     }
   }
-  const auto found = module_symbols_.find(name);
-  if (found == module_symbols_.end()) return std::nullopt;
+  const auto found = module.symbols.find(name);
+  if (found == module.symbols.end()) return std::nullopt;
   return found->second;
 }
 
-Operand Draft::new_register(Width width, bool temporary) {
+Operand FunctionDraft::new_register(Width width, bool temporary) {
   if (registers.size() == kMostRegisters) throw Unsupported(text("more than ", kMostRegisters, " registers"));
   registers.push_back({width, temporary});
   return static_cast<Operand>(2 * (registers.size() - 1));
 }
 
-Operand Draft::carry() {
+Operand FunctionDraft::carry() {
   if (carry_ == kZero) carry_ = new_register(Width::predicate);
   return carry_;
 }
 
-void Draft::narrow_vector_loads() {
+void FunctionDraft::narrow_vector_loads() {
   std::vector<bool> is_read(registers.size());
   for (const Instruction& instruction : function.instructions) {
     for (const Operand input : std::span(instruction.operands).subspan(instruction.outputs)) {
@@ -97,17 +118,17 @@ void Draft::narrow_vector_loads() {
   }
 }
 
-void Draft::place_label(std::string_view name, uint32_t line) {
+void FunctionDraft::place_label(std::string_view name, uint32_t line) {
   if (!labels_.emplace(std::pair(scopes_.back().id, name), function.instructions.size()).second) {
     malformed_at(line, "the label ", name, " is placed twice");
   }
 }
 
-void Draft::aim_at_label(std::string_view name) {
+void FunctionDraft::aim_at_label(std::string_view name) {
   jumps_.push_back({function.instructions.size() - 1, scopes_.back().id, name});
 }
 
-void Draft::resolve_labels() {
+void FunctionDraft::resolve_labels() {
   for (const Jump& jump : jumps_) {
     Instruction& branch = function.instructions[jump.instruction];
     uint32_t scope = jump.scope;

@@ -1,16 +1,25 @@
-// A function while it is being decoded: its names, its virtual registers and its labels.
+// A module and a function while they are being lowered: their names, virtual registers and labels.
 #pragma once
 
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <stdexcept>
 #include <string_view>
 #include <unordered_map>
 #include <vector>
 
 #include "core/ptx/code.hpp"
+#include "core/ptx/lower/options.hpp"
+#include "core/ptx/syntax/body.hpp"
 
 namespace gpucore::ptx {
+
+// Thrown for PTX that may be valid but is beyond the interpreter. Only the function that holds it is refused.
+class Unsupported : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
 
 struct Symbol {
   enum class Kind : uint8_t { reg, global, shared, dynamic_shared, local, parameter, function, unsupported };
@@ -22,6 +31,22 @@ struct Symbol {
 
 using SymbolTable = std::unordered_map<std::string_view, Symbol>;
 
+class ModuleDraft {
+ public:
+  ModuleDraft(Code& lowered, const LoweringOptions& chosen) : code(lowered), options(chosen) {}
+
+  Code& code;
+  const LoweringOptions options;
+  SymbolTable symbols;
+
+  // Each returns an index into one of Code's lists. A function may be declared many times.
+  uint32_t declare_function(std::string_view name, uint32_t line);
+  uint32_t add_location(const SourceMark& mark);
+
+ private:
+  std::map<SourcePosition, uint32_t> latest_locations_;
+};
+
 struct VirtualRegister {
   Width width;
   bool temporary;  // Written and read within one statement.
@@ -32,14 +57,16 @@ struct VectorLoad {
   uint32_t element_size;
 };
 
-class Draft {
+class FunctionDraft {
  public:
-  Draft(Code& module, const SymbolTable& module_symbols);
+  explicit FunctionDraft(ModuleDraft& owner);
 
+  ModuleDraft& module;
   Code& code;
   FunctionCode function;
   std::vector<VirtualRegister> registers;
   std::vector<VectorLoad> vector_loads;  // Those of which the compiler did not say what is used.
+  uint32_t used_bytes = 0;  // For the next statement; see UsedBytes.
   uint32_t location = 0;                 // That of the statements to come.
 
   void open_scope(uint32_t line);
@@ -86,7 +113,6 @@ class Draft {
 
   static std::optional<Width> find_in_ranges(const Scope& scope, std::string_view name);
 
-  const SymbolTable& module_symbols_;
   std::vector<Scope> scopes_;
   std::vector<uint32_t> scope_parents_;  // By id. The outermost scope is its own parent.
   std::map<std::pair<uint32_t, std::string_view>, size_t> labels_;

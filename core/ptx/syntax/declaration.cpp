@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstring>
 
 namespace gpucore::ptx {
 namespace {
@@ -10,121 +9,130 @@ namespace {
 constexpr uint32_t kLargestAlignment = 1 << 16;
 constexpr uint64_t kLargestVariable = uint64_t{1} << 40;
 
-class InitialiserReader {
- public:
-  InitialiserReader(Scanner& scanner, Type type, const SymbolTable& symbols, Code& code, VariableImage& image)
-      : scanner_(scanner), type_(type), symbols_(symbols), code_(code), image_(image) {}
+// Of the types that are not among `Type`; 0 for any other word.
+uint32_t opaque_size(std::string_view word) {
+  if (word == ".b128") return 16;
+  return word == ".texref" || word == ".samplerref" || word == ".surfref" ? 8 : 0;
+}
 
-  void read() {
-    size_t open = 0;
-    do {
-      while (scanner_.accept("{")) ++open;
-      if (!scanner_.at("}")) append(read_element());
-      while (open != 0 && scanner_.accept("}")) --open;
-    } while (open != 0 && scanner_.accept(","));
-    if (open != 0) scanner_.unexpected("'}'");
-  }
+// Steps over one lexeme, or over all that it encloses if it opens a bracket.
+void skip_enclosed(Scanner& scanner) {
+  size_t open = 0;
+  do {
+    if (scanner.at(Lexeme::Kind::end)) scanner.unexpected("';'");
+    if (scanner.at("{") || scanner.at("(")) ++open;
+    if ((scanner.at("}") || scanner.at(")")) && open-- == 0) scanner.unexpected("';'");
+    scanner.next();
+  } while (open != 0);
+}
 
- private:
-  void append(uint64_t bits) {
-    const size_t offset = image_.bytes.size();
-    image_.bytes.resize(offset + size_of(type_));
-    std::memcpy(&image_.bytes[offset], &bits, size_of(type_));
-  }
+InitialValue read_address(Scanner& scanner, uint32_t shift) {
+  InitialValue address{.shift = shift, .line = scanner.peek().line};
+  const bool generic = scanner.accept("generic");
+  if (generic) scanner.expect("(");
+  address.symbol = scanner.expect(Lexeme::Kind::name, "a name");
+  if (generic) scanner.expect(")");
+  if (scanner.at("+") || scanner.at("-")) address.literal = scanner.literal();
+  return address;
+}
 
-  uint64_t read_element() {
-    if (scanner_.at(Lexeme::Kind::name)) return read_address(0);
-    const Literal literal = scanner_.literal();
-    if (!scanner_.accept("(")) return literal.as(type_);
-    // "0xFF00(address)" picks one byte of an address, for a packed structure.
-    if (literal.bits == 0) scanner_.unexpected("a mask that is not zero");
-    const auto shift = static_cast<uint32_t>(std::countr_zero(literal.bits));
-    const uint64_t bits =
-        scanner_.at(Lexeme::Kind::name) ? read_address(shift) : scanner_.literal().bits >> shift;
-    scanner_.expect(")");
-    return bits;
-  }
-
-  uint64_t read_address(uint32_t shift) {
-    const bool generic = scanner_.accept("generic");
-    if (generic) scanner_.expect("(");
-    const uint32_t line = scanner_.peek().line;
-    const std::string_view name = scanner_.expect(Lexeme::Kind::name, "a name");
-    if (generic) scanner_.expect(")");
-    const uint64_t addend = scanner_.at("+") || scanner_.at("-") ? scanner_.literal().bits : 0;
-
-    const auto found = symbols_.find(name);
-    if (found == symbols_.end()) malformed_at(line, name, " is not declared");
-    const Symbol& symbol = found->second;
-    if (symbol.kind == Symbol::Kind::function) {
-      code_.functions[symbol.value].address_taken = true;
-      return (function_address(symbol.value) + addend) >> shift;
-    }
-    if (symbol.kind != Symbol::Kind::global) malformed_at(line, name, " has no address in global memory");
-    image_.relocations.push_back({image_.bytes.size(), size_of(type_), shift, symbol.value, addend});
-    return 0;
-  }
-
-  Scanner& scanner_;
-  Type type_;
-  const SymbolTable& symbols_;
-  Code& code_;
-  VariableImage& image_;
-};
+InitialValue read_initial_value(Scanner& scanner) {
+  if (scanner.at(Lexeme::Kind::name)) return read_address(scanner, 0);
+  const Literal literal = scanner.literal();
+  if (!scanner.accept("(")) return {literal};
+  // "0xFF00(address)" picks one byte of an address, for a packed structure.
+  if (literal.bits == 0) scanner.unexpected("a mask that is not zero");
+  const auto shift = static_cast<uint32_t>(std::countr_zero(literal.bits));
+  const InitialValue value = scanner.at(Lexeme::Kind::name) ? read_address(scanner, shift) : InitialValue{{Type::b64, scanner.literal().bits >> shift}};
+  scanner.expect(")");
+  return value;
+}
 
 }  // namespace
 
-DeclaredType read_element_type(Scanner& scanner) {
-  DeclaredType element;
-  std::optional<Type> type;
+std::string_view skip_attribute(Scanner& scanner) {
+  if (!scanner.accept(".attribute")) return {};
+  Scanner inside = scanner;
+  inside.expect("(");
+  skip_enclosed(scanner);
+  return inside.peek().text;
+}
+
+DeclaredType read_declared_type(Scanner& scanner) {
+  DeclaredType declared;
+  uint32_t scalar_size = 0;
   uint32_t lanes = 1;
   bool of_pointee = false;  // After .ptr come the space and alignment of what the parameter points to.
   while (scanner.at(Lexeme::Kind::dotted)) {
+    if (const std::string_view attribute = skip_attribute(scanner); !attribute.empty()) {
+      if (attribute != ".managed") declared.unknown = attribute;
+      continue;
+    }
     const Lexeme word = scanner.next();
     if (word.text == ".align") {
       const uint32_t alignment = scanner.count("an alignment", kLargestAlignment);
       if (!std::has_single_bit(alignment)) malformed_at(word.line, "an alignment must be a power of two");
-      if (!of_pointee) element.alignment = alignment;
-    } else if (word.text == ".attribute") {
-      scanner.expect("(");
-      scanner.expect(".managed");
-      scanner.expect(")");
-    } else if (word.text == ".v2" || word.text == ".v4") {
-      lanes = word.text == ".v2" ? 2 : 4;
+      if (!of_pointee) declared.alignment = alignment;
+    } else if (word.text == ".v2" || word.text == ".v4" || word.text == ".v8") {
+      lanes = static_cast<uint32_t>(word.text[2] - '0');
     } else if (word.text == ".ptr") {
       of_pointee = true;
     } else if (const auto named = type_named(word.text.substr(1))) {
-      type = named;
+      declared.type = *named;
+      scalar_size = size_of(*named);
     } else if (!of_pointee) {
-      element.unknown = word.text;
+      declared.unknown = word.text;
+      scalar_size = std::max(scalar_size, opaque_size(word.text));
     }
   }
-  if (!type && element.unknown.empty()) scanner.unexpected("a type");
-  element.type = type.value_or(Type::b8);
-  element.size = lanes * size_of(element.type);
-  element.alignment = std::max(element.alignment, element.size);
-  return element;
+  if (scalar_size == 0 && declared.unknown.empty()) scanner.unexpected("a type");
+  declared.size = lanes * scalar_size;
+  declared.alignment = std::max(declared.alignment, declared.size);
+  return declared;
 }
 
-Declarator read_declarator(Scanner& scanner, const DeclaredType& element) {
-  const uint32_t line = scanner.peek().line;
-  const std::string_view name = scanner.expect(Lexeme::Kind::name, "a name");
-  uint64_t size = element.size;
+Declarator read_declarator(Scanner& scanner, const DeclaredType& type) {
+  Declarator declarator{.line = scanner.peek().line};
+  declarator.name = scanner.expect(Lexeme::Kind::name, "a name");
+  uint64_t size = type.size;
   bool open_ended = false;
   while (scanner.accept("[")) {
     if (scanner.at("]")) {
       open_ended = true;
     } else if (__builtin_mul_overflow(size, scanner.literal().bits, &size) || size > kLargestVariable) {
-      malformed_at(line, name, " is too large");
+      malformed_at(declarator.line, declarator.name, " is too large");
     }
     scanner.expect("]");
   }
-  return {name, open_ended ? std::nullopt : std::optional(size), line};
+  if (!open_ended) declarator.size = size;
+  return declarator;
 }
 
-void read_initialiser(Scanner& scanner, Type type, const SymbolTable& symbols, Code& code,
-                      VariableImage& image) {
-  InitialiserReader(scanner, type, symbols, code, image).read();
+Declaration read_declaration(Scanner& scanner, bool external) {
+  Declaration declaration{.space = scanner.next().text, .external = external, .type = read_declared_type(scanner)};
+  do {
+    Declarator& declarator = declaration.declarators.emplace_back(read_declarator(scanner, declaration.type));
+    if (scanner.accept("<")) {
+      declarator.count = scanner.count("a count of names");
+      scanner.expect(">");
+    } else if (scanner.accept("=")) {
+      declarator.initialiser = scanner;
+      while (!scanner.at(",") && !scanner.at(";")) skip_enclosed(scanner);
+    }
+  } while (scanner.accept(","));
+  scanner.expect(";");
+  return declaration;
+}
+
+void read_initialiser(Scanner scanner, FunctionRef<void(const InitialValue&)> receive) {
+  size_t open = 0;
+  do {
+    while (scanner.accept("{")) ++open;
+    if (!scanner.at("}")) receive(read_initial_value(scanner));
+    while (open != 0 && scanner.accept("}")) --open;
+  } while (open != 0 && scanner.accept(","));
+  if (open != 0) scanner.unexpected("'}'");
+  if (!scanner.at(",")) scanner.expect(";");
 }
 
 }  // namespace gpucore::ptx

@@ -98,7 +98,7 @@ void Scanner::skip_blanks() {
       length = std::min(rest_.find('\n'), rest_.size());
     } else if (rest_.starts_with("/*")) {
       length = rest_.find("*/", 2);
-      if (length == std::string_view::npos) malformed_at(line_, "a comment is never closed");
+      if (length == std::string_view::npos) unclosed("a comment", rest_.size());
       length += 2;
     } else if (rest_ != std::string_view("\0", 1) && rest_[0] != ' ' &&
                (rest_[0] < '\t' || rest_[0] > '\r')) {
@@ -123,12 +123,19 @@ size_t Scanner::number_length() const {
   return signed_exponent ? word_length(length + 1) : length;
 }
 
-size_t Scanner::string_length() const {
-  for (size_t index = 1; index < rest_.size() && rest_[index] != '\n'; ++index) {
+size_t Scanner::string_length() {
+  size_t index = 1;
+  for (; index < rest_.size() && rest_[index] != '\n'; ++index) {
     if (rest_[index] == '"') return index + 1;
     if (rest_[index] == '\\') ++index;
   }
-  malformed_at(line_, "a string is never closed");
+  unclosed("a string", std::min(index, rest_.size()));
+}
+
+void Scanner::unclosed(std::string_view what, size_t length) {
+  rest_.remove_prefix(length);
+  lexeme_ = {};
+  malformed_at(line_, what, " is never closed");
 }
 
 Lexeme Scanner::next() {
@@ -174,6 +181,10 @@ void Scanner::expect(std::string_view spelling) {
 std::string_view Scanner::expect(Lexeme::Kind kind, std::string_view what) {
   if (!at(kind)) unexpected(what);
   return next().text;
+}
+
+bool Scanner::exhausted() const {
+  return !at("}") && !at(";") && rest_.find_first_not_of(" \t\r\n") == std::string_view::npos;
 }
 
 void Scanner::unexpected(std::string_view wanted) const {

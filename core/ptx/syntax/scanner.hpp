@@ -1,4 +1,4 @@
-// Splits PTX text into tokens, and reads its literals.
+// Splits PTX text into lexemes, and reads its literals.
 #pragma once
 
 #include <cstdint>
@@ -14,12 +14,6 @@ template <class... Parts>
 [[noreturn]] void malformed_at(uint32_t line, const Parts&... parts) {
   fail(ErrorKind::compile, "malformed PTX at line ", line, ": ", parts...);
 }
-
-// Thrown for PTX that may be valid but is beyond the interpreter. Only the function that holds it is refused.
-class Unsupported : public std::runtime_error {
- public:
-  using std::runtime_error::runtime_error;
-};
 
 struct Lexeme {
   enum class Kind : uint8_t { end, name, dotted, number, string, symbol };
@@ -60,6 +54,9 @@ class Scanner {
   void skip_statement();
   // Moves past the brace that closes the one just read.
   void skip_block();
+  // Whether an error here means that the text was cut short: the present lexeme is the last, and ends
+  // nothing.
+  bool exhausted() const;
 
   [[noreturn]] void unexpected(std::string_view wanted) const;
 
@@ -67,7 +64,8 @@ class Scanner {
   void skip_blanks();
   size_t word_length(size_t from) const;
   size_t number_length() const;
-  size_t string_length() const;
+  size_t string_length();
+  [[noreturn]] void unclosed(std::string_view what, size_t length);
   Literal expression(int least_precedence, unsigned depth);
   Literal unary(unsigned depth);
 

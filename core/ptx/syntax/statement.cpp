@@ -19,7 +19,11 @@ Argument read_argument(Scanner& scanner, const Statement& statement) {
     return read_group(scanner, Argument::Shape::list, ")");
   if (scanner.accept("[")) {
     Argument address{Argument::Shape::address, {read_term(scanner)}};
-    if (scanner.at(",")) throw Unsupported(statement.mnemonic());  // Coordinates in a tensor.
+    while (scanner.accept(",")) {
+      const std::vector<Term> more = scanner.accept("{") ? read_group(scanner, Argument::Shape::vector, "}").terms : std::vector{read_term(scanner)};
+      address.terms.insert(address.terms.end(), more.begin(), more.end());
+      address.shape = Argument::Shape::coordinates;
+    }
     scanner.expect("]");
     return address;
   }

@@ -25,6 +25,7 @@ struct Argument {
     vector,   // {a, b}
     address,  // [a + 4]
     list,     // (a, b)
+    coordinates,  // [texture, {x, y}]
   };
 
   Shape shape = Shape::single;
@@ -37,7 +38,6 @@ struct Statement {
   std::string_view opcode;
   std::vector<std::string_view> modifiers;  // Without their dots.
   std::vector<Argument> arguments;
-  uint32_t used_bytes = 0;  // From a used_bytes_mask pragma just before it: a bit for each byte of a load.
 
   // "ld.global.f32"
   std::string mnemonic() const;

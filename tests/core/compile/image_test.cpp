@@ -58,6 +58,13 @@ TEST(Images, PtxCutWithinAKernelIsAnError) {
   EXPECT_THAT(load_error(whole.substr(0, whole.find(".address_size"))), HasSubstr("within its header"));
 }
 
+TEST(Images, PtxThatIsWholeButWrongIsDamaged) {
+  for (const char* ending : {"}", ".entry k(.param .b8 a[99999]) {}", ".global .b32 x[1 / 0];"}) {
+    EXPECT_THAT(load_error(sample("sample.ptx") + ending), HasSubstr("it is damaged")) << ending;
+  }
+  EXPECT_THAT(load_error(sample("sample.ptx") + "/* open"), HasSubstr("it is truncated"));
+}
+
 TEST(Images, PtxMayBeWrittenByHand) {
   const auto program = read_program(
       "\xEF\xBB\xBF/* { */ .version 8.0 .target sm_90a, debug\r\n.address_size 64\r\n"
