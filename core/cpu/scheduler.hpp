@@ -1,5 +1,9 @@
 // Runs each queue's tasks in order, and different queues side by side. A queue owns no thread, and one that
 // waits for another occupies none, so queues are cheap.
+//
+// A queue with tasks stands in one line at a time: among the waiters of the queue that its first task waits
+// for, ready for a worker, or unsettled, when something has changed and it must be looked at again. In lazy
+// mode it stands aside until a wait demands its work, and the demand spreads to the queues that it waits for.
 #pragma once
 
 #include <condition_variable>
@@ -82,6 +86,8 @@ class Scheduler {
 
   // While lazy, submitted work is deferred until it is demanded.
   void set_lazy(bool lazy) noexcept;
+  // For the tasks that start from now on. Null for none.
+  void set_observer(TaskObserver* observer) noexcept { observer_ = observer; }
 
   // Queues all of the tasks, or throws and queues none.
   void submit(Queue& queue, std::list<Task> tasks);
@@ -120,6 +126,7 @@ class Scheduler {
   std::mutex& mutex_;
   const MemoryMap& memory_;
   bool lazy_ = false;
+  TaskObserver* observer_ = nullptr;
   // The queues that have tasks. Those keep running after their stream is destroyed.
   std::unordered_map<Queue*, std::shared_ptr<Queue>> busy_;
   Queue::Line unsettled_;  // Something has changed for these.

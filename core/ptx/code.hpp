@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "core/ptx/executable.hpp"
+#include "core/ptx/memory/access.hpp"
 #include "core/ptx/syntax/module.hpp"
 #include "core/ptx/syntax/names.hpp"
 #include "core/ptx/syntax/types.hpp"
@@ -59,10 +60,6 @@ class ConstantPool {
 struct Mode {
   Rounding rounding = Rounding::nearest;
   StateSpace space = StateSpace::generic;
-  uint8_t elements = 1;  // In the vector that is stored.
-  // If not 0, only this many of an access's first bytes need be within bounds. The rest are there because
-  // the access was widened: to a vector by the compiler, or to a word for an atomic of one or two bytes.
-  uint8_t needed_bytes = 0;
   bool narrow = false;  // The value that lanes exchange is in a narrow register.
   bool invert = false;  // A predicate result is negated.
   bool bfloat = false;
@@ -83,24 +80,27 @@ class Warp;
 struct Instruction;
 using Handler = void (*)(Warp&, const Instruction&);
 
+// What nearly every instruction needs in order to run comes first.
 struct Instruction {
   Handler execute = nullptr;
-  // The handler that `execute` wraps, or the one that replaces it once a product is fused into it.
-  Handler inner = nullptr;
-  // A displacement, a branch's target, the number of a call site or the like.
-  uint64_t immediate = 0;
-  std::array<Operand, 6> operands{kZero, kZero, kZero, kZero, kZero, kZero};  // Outputs first.
+  std::vector<Operand> operands;  // Outputs first.
   // The lanes that take part are those set in `guard ^ guard_flip`.
   Operand guard = kZero;
   LaneMask guard_flip = kAllLanes;
   // Of a warp's divergent paths the one of lowest rank runs first, which makes them meet again.
   uint32_t rank = 0;
+  uint32_t outputs = 0;
+  // A displacement, a branch's target, the number of a call site or the like.
+  uint64_t immediate = 0;
+  Control control = Control::none;
+  MemoryAccess access;  // A fence has only the ordering.
+  Mode mode;
+  Fusion fusion = Fusion::none;
+  Type fusion_type = Type::f32;  // Only a product and a sum of one type fuse.
+  // The handler that `execute` wraps, or the one that replaces it once a product is fused into it.
+  Handler inner = nullptr;
   uint32_t line = 0;      // In the PTX.
   uint32_t location = 0;  // In Code::locations; 0 if unknown.
-  uint8_t outputs = 0;
-  Control control = Control::none;
-  Fusion fusion = Fusion::none;
-  Mode mode;
 
   bool is_guarded() const { return guard != kZero || guard_flip != kAllLanes; }
 };

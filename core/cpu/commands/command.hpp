@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "core/cpu/memory_map.hpp"
+#include "core/cpu/observer.hpp"
 #include "core/cpu/rejection.hpp"
 
 namespace gpucore::cpu {
@@ -15,6 +16,7 @@ class Command {
   struct Surroundings {
     const MemoryView& memory;
     const std::atomic<bool>& stop;  // Asks the command to end early.
+    TaskObserver* observer;         // May be null.
   };
 
   virtual ~Command() = default;

@@ -58,6 +58,7 @@ std::optional<ContextFault> LaunchCommand::run(const Surroundings& around) const
   launch.host_threads = runner->threads;
   launch.stop = &around.stop;
   launch.print = print_for_kernel;
+  launch.observer = around.observer;
   auto fault = ptx::run(module->executable, *kernel, launch, around.memory);
   if (!fault) return std::nullopt;
   return ContextFault{code_of(fault->kind), std::move(fault->message)};

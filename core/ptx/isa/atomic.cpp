@@ -3,7 +3,7 @@
 
 #include "core/ptx/isa/float_arithmetic.hpp"
 #include "core/ptx/isa/instruction_set.hpp"
-#include "core/ptx/memory/memory_access.hpp"
+#include "core/ptx/memory/gate.hpp"
 #include "core/ptx/run/block.hpp"
 
 namespace gpucore::ptx {
@@ -16,8 +16,7 @@ using AtomicUpdate = Word (*)(Word old, Word b, Word c, Mode mode);
 // Operands: the old value, the address, b and c. The update sees in the mode which space it is in.
 template <class Word, AtomicUpdate<Word> kUpdate>
 void update_atomically(Warp& warp, const Instruction& instruction) {
-  const Places places(warp, instruction, instruction.operands[1],
-                      {instruction.mode.space, sizeof(Word), true});
+  const Places places = warp.gate.admit(warp, instruction, instruction.operands[1]);
   const LaneInput<Word> b(warp, instruction, 2);
   const LaneInput<Word> c(warp, instruction, 3);
   auto* const olds = warp.out<Lane<Word>>(instruction.operands[0]);
@@ -132,16 +131,17 @@ Handler choose_update(Decoder& d, Atomic kind, Type type) {
 }
 
 // Returns the old value.
-Operand emit_update(Decoder& d, Handler update, Type type, const AddressOperand& address, Operand b,
-                    Operand c = kZero) {
+Operand emit_update(Decoder& d, Handler update, Type type, AccessKind kind, Ordering ordering,
+                    const AddressOperand& address, Operand b, Operand c = kZero) {
   const Operand old = d.temporary(width_of(type));
-  d.emit_access(update, address, std::array{old}, std::array{b, c}).mode.bfloat = is_bfloat(type);
+  const MemoryAccess access{.kind = kind, .ordering = ordering, .size = static_cast<uint8_t>(size_of(type))};
+  d.emit_access(update, access, address, std::array{old}, std::array{b, c}).mode.bfloat = is_bfloat(type);
   return old;
 }
 
 void decode_atomic(Decoder& d) {
   const StateSpace space = d.take_space();
-  d.take_ordering();
+  const Ordering ordering = d.take_ordering({MemoryOrder::relaxed, MemoryScope::device});
   const size_t policies = d.take_cache_hints();
   const auto kind = static_cast<Atomic>(
       d.require_one_of({"add", "and", "or", "xor", "exch", "inc", "dec", "min", "max", "cas"}));
@@ -152,23 +152,27 @@ void decode_atomic(Decoder& d) {
   const AddressOperand address = d.address(first, space);
   const Operand b = d.input(first + 1, type);
   const Operand old =
-      emit_update(d, update, type, address, b, kind == Atomic::swap_if ? d.input(first + 2, type) : kZero);
-  if (kind == Atomic::swap_if && size_of(type) == 4) d.latest().mode.needed_bytes = 1;
+      emit_update(d, update, type, first == 1 ? AccessKind::atomic : AccessKind::reduction, ordering, address,
+                  b, kind == Atomic::swap_if ? d.input(first + 2, type) : kZero);
+  if (kind == Atomic::swap_if && size_of(type) == 4) d.latest().access.needed_bytes = 1;
   if (first == 1) d.assign(0, type, old);
 }
 
-// An update of one word orders memory as a fence would, in a way that ThreadSanitizer understands.
-void fence(Warp& warp, const Instruction& /*instruction*/) {
+void fence(Warp& warp, const Instruction& instruction) {
+  const Ordering ordering = instruction.access.ordering;
+  warp.gate.tell<&Observer::fenced>(warp, instruction, ordering);
+  if (ordering.scope == MemoryScope::block) return;  // One host thread runs the whole block.
+  // An update of one word orders memory as a fence would, in a way that ThreadSanitizer understands.
   warp.grid.fences.fetch_add(1);
   warp.note_poll();
 }
 
 void decode_fence(Decoder& d) {
-  const bool within_block = d.take("cta");
-  d.take_ordering();
-  d.ignore({"gl"});
+  d.ignore({"gl"});  // As membar spells the device's scope.
+  const MemoryOrder usual = d.opcode() == "membar" ? MemoryOrder::sequential : MemoryOrder::acquire_release;
+  const Ordering ordering = d.take_ordering({usual, MemoryScope::device});
   d.expect_arguments(0);
-  if (!within_block) d.emit(fence, {}, {});
+  d.emit(fence, {}, {}).access.ordering = ordering;
 }
 
 // An mbarrier holds its phase in the top bit, the arrivals that each phase expects in the rest of the upper
@@ -191,32 +195,54 @@ uint64_t state_of_parity(uint32_t parity) { return uint64_t{parity} << 63; }
 bool phase_has_passed(uint64_t now, uint64_t then) { return ((now ^ then) & kPhaseBit) != 0; }
 uint32_t pending_arrivals(uint64_t state) { return state & kMostArrivals; }
 
-template <AtomicUpdate<uint64_t> kUpdate>
-Operand update_mbarrier(Decoder& d, size_t address_at, StateSpace space, Operand b, Operand c = kZero) {
-  return emit_update(d, update_atomically<uint64_t, kUpdate>, Type::b64, d.address(address_at, space), b, c);
-}
+// The modifiers that every use of an mbarrier has.
+struct MbarrierUse {
+  MbarrierUse(Decoder& decoder, MemoryOrder usual, AccessKind access_kind = AccessKind::mbarrier)
+      : d(decoder),
+        kind(access_kind),
+        space(d.take_space()),
+        ordering(d.take_ordering({usual, MemoryScope::block})) {
+    d.take_type({Type::b64});
+  }
+
+  // Returns the old state.
+  template <AtomicUpdate<uint64_t> kUpdate>
+  Operand update(size_t address_at, Operand b = kZero, Operand c = kZero) const {
+    return emit_update(d, update_atomically<uint64_t, kUpdate>, Type::b64, kind, ordering,
+                       d.address(address_at, space), b, c);
+  }
+
+  Decoder& d;
+  AccessKind kind;
+  StateSpace space;
+  Ordering ordering;
+};
 
 void decode_mbarrier(Decoder& d) {
-  const StateSpace space = d.take_space();
-  d.take_ordering();
-  const Type type = d.take_type({Type::b64});
-  if (d.take("inval")) return d.expect_arguments(1);
-  if (d.take("pending_count")) return d.lower(lanewise<pending_arrivals>(), 1, type, Type::u32);
-  if (d.take("init")) {
+  constexpr Type kState = Type::b64;
+  if (d.take("pending_count"))
+    return d.lower(lanewise<pending_arrivals>(), 1, d.take_type({kState}), Type::u32);
+  if (d.take("inval")) {
+    const MbarrierUse use(d, MemoryOrder::weak);
+    d.expect_arguments(1);
+    use.update<read_mbarrier>(0);
+  } else if (d.take("init")) {
+    const MbarrierUse use(d, MemoryOrder::weak);
     d.expect_arguments(2);
-    update_mbarrier<initialise_mbarrier>(d, 0, space, d.input(1, type));
+    use.update<initialise_mbarrier>(0, d.input(1, kState));
   } else if (d.take("test_wait")) {
+    const MbarrierUse use(d, MemoryOrder::acquire);
     const bool by_parity = d.take("parity");
     d.expect_arguments(3);
-    const Operand then = by_parity ? d.apply<state_of_parity>(d.input(2, Type::u32)) : d.input(2, type);
-    d.assign(0, Type::pred,
-             d.apply<phase_has_passed>(update_mbarrier<read_mbarrier>(d, 1, space, kZero), then));
+    const Operand then = by_parity ? d.apply<state_of_parity>(d.input(2, Type::u32)) : d.input(2, kState);
+    d.assign(0, Type::pred, d.apply<phase_has_passed>(use.update<read_mbarrier>(1), then));
   } else {
-    const Operand drops = d.constant(type, d.require_one_of({"arrive", "arrive_drop"}));
+    const MbarrierUse use(d, MemoryOrder::release);
+    const Operand drops = d.constant(kState, d.require_one_of({"arrive", "arrive_drop"}));
     d.ignore({"noComplete"});
     d.expect_arguments(2, 3);
-    const Operand count = d.argument_count() == 3 ? d.input(2, type) : d.constant(type, 1);
-    d.assign(0, type, update_mbarrier<arrive_at_mbarrier>(d, 1, space, count, drops));
+    const Operand count = d.argument_count() == 3 ? d.input(2, kState) : d.constant(kState, 1);
+    d.assign(0, kState, use.update<arrive_at_mbarrier>(1, count, drops));
   }
 }
 
@@ -233,10 +259,9 @@ std::span<const Opcode> atomic_opcodes() { return kAtomicOpcodes; }
 void decode_copy_arrival(Decoder& d) {
   d.require(d.take("arrive"));
   const bool counts = d.take("noinc");
-  const StateSpace space = d.take_space();
-  const Type type = d.take_type({Type::b64});
+  const MbarrierUse use(d, MemoryOrder::release, AccessKind::async_arrival);
   d.expect_arguments(1);
-  if (counts) update_mbarrier<arrive_at_mbarrier>(d, 0, space, d.constant(type, 1));
+  counts ? use.update<arrive_at_mbarrier>(0, d.constant(Type::b64, 1)) : use.update<read_mbarrier>(0);
 }
 
 }  // namespace gpucore::ptx

@@ -4,7 +4,7 @@
 #include <cstdio>
 #include <cstring>
 
-#include "core/ptx/memory/memory_access.hpp"
+#include "core/ptx/memory/gate.hpp"
 #include "core/support/arithmetic.hpp"
 #include "core/support/text.hpp"
 
@@ -37,9 +37,8 @@ class BuiltinCall {
   template <class T>
   T read(uint64_t address) const {
     T value;
-    std::memcpy(&value,
-                place_of(warp_, instruction_, lane_, address, {StateSpace::generic, sizeof(T), false}),
-                sizeof(T));
+    const MemoryAccess access{.size = sizeof value};
+    std::memcpy(&value, warp_.gate.admit_lane(warp_, instruction_, lane_, address, access), sizeof value);
     return value;
   }
 

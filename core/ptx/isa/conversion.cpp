@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "core/ptx/isa/f16c.hpp"
 #include "core/ptx/isa/float_arithmetic.hpp"
 #include "core/ptx/isa/instruction_set.hpp"
 
@@ -128,7 +129,8 @@ class Conversion {
     const Operand value = d_.input(1, from_);
     if (is_half_pair(to_)) {
       d_.require(from_ == Type::f32);
-      return d_.assign(0, to_, d_.compute(lanewise<to_half_pair>(), {value, d_.input(2, from_)}, mode_));
+      const Operation narrow = with_f16c(lanewise<to_half_pair>(), F16cOperation::narrow_pair, mode_);
+      return d_.assign(0, to_, d_.compute(narrow, {value, d_.input(2, from_)}, mode_));
     }
     if (is_integer(from_))
       return d_.assign(0, to_, is_integer(to_) ? resize_integer(value) : integer_to_real(value));
@@ -181,7 +183,8 @@ class Conversion {
       value = d_.apply<half_to_double>(value);
       from_ = Type::f64;
     } else if (is_half(from_)) {
-      value = d_.compute(lanewise<read_half>(), {value}, {.bfloat = is_bfloat(from_)});
+      const Mode mode{.bfloat = is_bfloat(from_)};
+      value = d_.compute(with_f16c(lanewise<read_half>(), F16cOperation::widen, mode), {value}, mode);
       from_ = Type::f32;
     } else if (from_ == Type::f32 && flushes_) {
       value = d_.apply<flush_single>(value);
@@ -205,8 +208,8 @@ class Conversion {
     if (to_ == Type::f32)
       return d_.compute(lanewise<to_single>(), {value}, {.rounding = mode_.rounding, .flush = flushes_});
     if (is_half(to_)) {
-      return d_.compute(from_ == Type::f64 ? lanewise<double_to_half>() : lanewise<single_to_half>(), {value},
-                        mode_);
+      if (from_ == Type::f64) return d_.compute(lanewise<double_to_half>(), {value}, mode_);
+      return d_.compute(with_f16c(lanewise<single_to_half>(), F16cOperation::narrow, mode_), {value}, mode_);
     }
     d_.require(from_ == Type::f32);
     return d_.compute(lanewise<to_tensor_float>(), {value}, mode_);

@@ -123,8 +123,9 @@ void lower_real(Decoder& d, Type type, Operation operation, size_t inputs, Fusio
   Instruction& instruction = d.latest();
   if (!rounding) {
     instruction.fusion = fusion;
-    instruction.inner =
-        with_real(type, []<class Real>(Real) { return lanewise_tuned<contracted_fma<Real>>(); }).execute;
+    instruction.fusion_type = type;
+    instruction.inner = d.handler_of(
+        with_real(type, []<class Real>(Real) { return lanewise_tuned<contracted_fma<Real>>(); }));
   } else if (rounding != Rounding::nearest) {
     instruction.mode.rounding = *rounding;
     instruction.inner = std::exchange(instruction.execute, with_directed_rounding);

@@ -1,4 +1,5 @@
 // Arithmetic on half and bfloat16 values, alone and in pairs.
+#include "core/ptx/isa/f16c.hpp"
 #include "core/ptx/isa/float_arithmetic.hpp"
 #include "core/ptx/isa/instruction_set.hpp"
 
@@ -42,31 +43,34 @@ struct HalfOperation {
   Operation paired;
   size_t inputs;
   Fusion fusion;
+  F16cOperation twin;
   bool propagates_nan = false;
 };
 
 template <auto kFunction, class... Pairs>
 constexpr HalfOperation on_halves(std::string_view opcode, Fusion fusion = Fusion::none,
-                                  bool propagates = false) {
+                                  F16cOperation twin = F16cOperation::none, bool propagates = false) {
   return {opcode,
           lanewise<kFunction>(),
           lanewise<&OnBothHalves<kFunction, Pairs...>::apply>(),
           sizeof...(Pairs),
           fusion,
+          twin,
           propagates};
 }
 
-constexpr HalfOperation kHalfFma = on_halves<half_fma, uint32_t, uint32_t, uint32_t>("fma");
+constexpr HalfOperation kHalfFma =
+    on_halves<half_fma, uint32_t, uint32_t, uint32_t>("fma", Fusion::none, F16cOperation::fma);
 
 constexpr HalfOperation kHalfOperations[] = {
     kHalfFma,
-    on_halves<half_sum, uint32_t, uint32_t>("add", Fusion::add),
-    on_halves<half_difference, uint32_t, uint32_t>("sub", Fusion::subtract),
-    on_halves<half_product, uint32_t, uint32_t>("mul", Fusion::multiply),
+    on_halves<half_sum, uint32_t, uint32_t>("add", Fusion::add, F16cOperation::sum),
+    on_halves<half_difference, uint32_t, uint32_t>("sub", Fusion::subtract, F16cOperation::difference),
+    on_halves<half_product, uint32_t, uint32_t>("mul", Fusion::multiply, F16cOperation::product),
     on_halves<half_extreme<false, false>, uint32_t, uint32_t>("min"),
     on_halves<half_extreme<true, false>, uint32_t, uint32_t>("max"),
-    on_halves<half_extreme<false, true>, uint32_t, uint32_t>("min", Fusion::none, true),
-    on_halves<half_extreme<true, true>, uint32_t, uint32_t>("max", Fusion::none, true),
+    on_halves<half_extreme<false, true>, uint32_t, uint32_t>("min", Fusion::none, F16cOperation::none, true),
+    on_halves<half_extreme<true, true>, uint32_t, uint32_t>("max", Fusion::none, F16cOperation::none, true),
     on_halves<half_negation, uint32_t>("neg", Fusion::negate),
     on_halves<half_magnitude, uint32_t>("abs"),
     on_halves<half_exp2, uint32_t>("ex2"),
@@ -102,11 +106,14 @@ void decode_half_arithmetic(Decoder& d) {
     if (operation.opcode != d.opcode() || operation.propagates_nan != propagates_nan) continue;
     d.expect_arguments(1 + operation.inputs);
     const auto input = [&](size_t index) { return index <= operation.inputs ? d.input(index, type) : kZero; };
-    const auto form_of = [&](const HalfOperation& of) { return is_half_pair(type) ? of.paired : of.single; };
+    const auto form_of = [&](const HalfOperation& of) {
+      return with_f16c(is_half_pair(type) ? of.paired : of.single, of.twin, mode);
+    };
     const Operand result = d.compute(form_of(operation), {input(1), input(2), input(3)}, mode);
     if (!rounds && !(mode.saturate && operation.fusion == Fusion::multiply)) {
       d.latest().fusion = operation.fusion;
-      d.latest().inner = form_of(kHalfFma).execute;
+      d.latest().fusion_type = type;
+      d.latest().inner = d.handler_of(form_of(kHalfFma));
     }
     return d.assign(0, type, result);
   }

@@ -30,7 +30,7 @@ Decode find_decoder(std::string_view opcode) {
     if (find_in(family(), opcode) != nullptr) return decode_arithmetic;
   }
   for (const auto family : {memory_opcodes, bit_opcodes, comparison_opcodes, conversion_opcodes,
-                            control_opcodes, collective_opcodes, atomic_opcodes}) {
+                            control_opcodes, collective_opcodes, atomic_opcodes, async_copy_opcodes}) {
     if (const Decode decode = find_in(family(), opcode)) return decode;
   }
   return nullptr;
@@ -41,7 +41,8 @@ bool host_has_avx2() {
   static const bool has_all = [] {
     // Not every compiler's __builtin_cpu_supports knows F16C.
     unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
-    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __get_cpuid(1, &eax, &ebx, &ecx, &edx) != 0 && (ecx & bit_F16C) != 0;
+    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
+           __get_cpuid(1, &eax, &ebx, &ecx, &edx) != 0 && (ecx & bit_F16C) != 0;
   }();
   return has_all;
 #else

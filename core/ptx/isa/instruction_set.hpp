@@ -23,6 +23,7 @@ std::span<const Opcode> float_opcodes();
 std::span<const Opcode> comparison_opcodes();
 std::span<const Opcode> conversion_opcodes();
 std::span<const Opcode> memory_opcodes();
+std::span<const Opcode> async_copy_opcodes();
 std::span<const Opcode> atomic_opcodes();
 std::span<const Opcode> collective_opcodes();
 std::span<const Opcode> control_opcodes();

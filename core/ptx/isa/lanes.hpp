@@ -1,4 +1,6 @@
-// Turns a function of one thread's values into the handler that applies it to a warp.
+// Turns a function of one thread's values into the handler that applies it to a warp. The function's
+// signature says how each operand is held, and the handler is a loop over 32 lanes with the function inlined,
+// which the compiler vectorises when the whole warp is active. Registers are stored lane after lane for that.
 #pragma once
 
 #include <bit>
@@ -118,10 +120,11 @@ struct Lanewise<kFunction, Result (*)(Parameters...)> {
   }
 };
 
-// A handler with one output, and that output's width.
+// A handler, and the width of its output if it has just one.
 struct Operation {
   Handler execute;
-  Width result;
+  Width result = Width::narrow;
+  Handler with_avx2 = nullptr;  // A faster twin, for hosts that have AVX2, FMA and F16C.
 };
 
 template <auto kFunction>
@@ -130,25 +133,30 @@ constexpr Operation lanewise() {
 }
 
 #if defined(__x86_64__)
-template <auto kFunction>
+template <Handler kHandler>
 [[gnu::target("avx2,fma"), gnu::flatten]] void execute_with_avx2(Warp& warp, const Instruction& instruction) {
-  Lanewise<kFunction>::execute(warp, instruction);
+  kHandler(warp, instruction);
 }
 #endif
 
-// The same for a common operation that baseline x86-64 cannot vectorise, such as a fused multiply-add or a
-// product of signed integers. It is compiled twice.
-template <auto kFunction>
-Operation lanewise_tuned() {
+// A handler that is compiled twice: for any host, and for one with AVX2.
+template <Handler kHandler>
+constexpr Operation tuned(Width result = Width::narrow) {
 #if defined(__x86_64__)
-  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
-    return {execute_with_avx2<kFunction>, Lanewise<kFunction>::kResult};
-  }
+  return {kHandler, result, execute_with_avx2<kHandler>};
+#else
+  return {kHandler, result};
 #endif
-  return lanewise<kFunction>();
 }
 
-// The same for a function of predicates, whose lanes are the bits of one word.
+// For an operation that is very common, or that baseline x86-64 cannot vectorise, such as a fused
+// multiply-add.
+template <auto kFunction>
+constexpr Operation lanewise_tuned() {
+  return tuned<&Lanewise<kFunction>::execute>(Lanewise<kFunction>::kResult);
+}
+
+// For a function of predicates, whose lanes are the bits of one word.
 template <LaneMask (*kFunction)(LaneMask, LaneMask)>
 constexpr Operation maskwise() {
   return {[](Warp& warp, const Instruction& instruction) {

@@ -1,10 +1,10 @@
-// Loads, stores, copies, and conversions between address spaces.
+// Loads, stores, and conversions between address spaces.
 #include <algorithm>
 #include <bit>
 #include <cstring>
 
 #include "core/ptx/isa/instruction_set.hpp"
-#include "core/ptx/memory/memory_access.hpp"
+#include "core/ptx/memory/gate.hpp"
 #include "core/support/arithmetic.hpp"
 
 namespace gpucore::ptx {
@@ -28,22 +28,12 @@ void write_memory(std::byte* place, T value) {
   }
 }
 
-// Whether a register's lanes lie exactly as consecutive values do in memory.
-template <class T, bool kOrdered>
-constexpr bool kCopiesWhole = !kOrdered && sizeof(T) == sizeof(Lane<T>);
-
 // Operands: each element of the vector, then the address.
 template <class T, bool kOrdered>
-void load(Warp& warp, const Instruction& instruction) {
+[[gnu::noinline]] void load(Warp& warp, const Instruction& instruction) {
   const uint32_t count = instruction.outputs;
-  const Places places(warp, instruction, instruction.operands[count],
-                      {instruction.mode.space, count * uint32_t{sizeof(T)}, false},
-                      kCopiesWhole<T, kOrdered> && count == 1);
+  const Places places = warp.gate.admit(warp, instruction, instruction.operands[count]);
   if (kOrdered) warp.note_poll();
-  if (places.run() != nullptr) {
-    std::memcpy(warp.out<T>(instruction.operands[0]), places.run(), kLanes * sizeof(T));
-    return;
-  }
   for (uint32_t element = 0; element < count; ++element) {
     fill_active(warp, warp.out<Lane<T>>(instruction.operands[element]), [&](unsigned lane) {
       return to_lane(read_memory<T, kOrdered>(places[lane] + element * sizeof(T)));
@@ -53,16 +43,9 @@ void load(Warp& warp, const Instruction& instruction) {
 
 // Operands: the address, then each element of the vector.
 template <class T, bool kOrdered>
-void store(Warp& warp, const Instruction& instruction) {
-  const uint32_t count = instruction.mode.elements;
-  const Places places(warp, instruction, instruction.operands[0],
-                      {instruction.mode.space, count * uint32_t{sizeof(T)}, true},
-                      kCopiesWhole<T, kOrdered> && count == 1);
-  if (places.run() != nullptr) {
-    std::memcpy(places.run(), warp.in<T>(instruction.operands[1]), kLanes * sizeof(T));
-    return;
-  }
-  for (uint32_t element = 0; element < count; ++element) {
+[[gnu::noinline]] void store(Warp& warp, const Instruction& instruction) {
+  const Places places = warp.gate.admit(warp, instruction, instruction.operands[0]);
+  for (size_t element = 0; element < instruction.access.size / sizeof(T); ++element) {
     const LaneInput<T> values(warp, instruction, 1 + element);
     for_each_lane(warp.active, [&](unsigned lane) {
       write_memory<T, kOrdered>(places[lane] + element * sizeof(T), values[lane]);
@@ -70,34 +53,95 @@ void store(Warp& warp, const Instruction& instruction) {
   }
 }
 
-// The offset was checked when it was decoded.
+// Calls `move` with each lane and its place. With a constant step, each run becomes a vector move or a
+// broadcast.
+template <class Move>
+[[gnu::always_inline]] inline void for_each_place(const Runs& runs, size_t step, Move move) {
+#pragma GCC unroll 4
+  for (unsigned run = 0; run < kRuns; ++run) {
+#if !defined(__clang__)
+#pragma GCC ivdep
+#endif
+    for (unsigned index = 0; index < kRunLanes; ++index)
+      move(run * kRunLanes + index, runs.starts[run] + index * step);
+  }
+}
+
+template <class T, class Address>
+[[gnu::always_inline]] inline void load_runs(Warp& warp, const Instruction& instruction) {
+  const uint32_t count = instruction.outputs;
+  Runs runs;
+  if (!warp.gate.admit_runs<Address>(warp, instruction, instruction.operands[count], runs))
+    return load<T, false>(warp, instruction);
+  for (uint32_t element = 0; element < count; ++element) {
+    Lane<T>* const out = warp.out<Lane<T>>(instruction.operands[element]);
+    const auto read = [=](const std::byte* place) {
+      return to_lane(read_memory<T, false>(place + element * sizeof(T)));
+    };
+    const auto move = [=](unsigned lane, const std::byte* place) { out[lane] = read(place); };
+    if (runs.step == 0) {
+#pragma GCC unroll 4
+      for (unsigned run = 0; run < kRuns; ++run)
+        std::fill_n(out + size_t{run} * kRunLanes, kRunLanes, read(runs.starts[run]));
+    } else if (runs.step == sizeof(T)) {
+      for_each_place(runs, sizeof(T), move);
+    } else {
+      for_each_place(runs, runs.step, move);
+    }
+  }
+}
+
+template <class T, class Address>
+[[gnu::always_inline]] inline void store_runs(Warp& warp, const Instruction& instruction) {
+  Runs runs;
+  if (!warp.gate.admit_runs<Address>(warp, instruction, instruction.operands[0], runs))
+    return store<T, false>(warp, instruction);
+  for (size_t element = 0; element < instruction.access.size / sizeof(T); ++element) {
+    const LaneInput<T> values(warp, instruction, 1 + element);
+    const auto move = [=](unsigned lane, std::byte* place) {
+      write_memory<T, false>(place + element * sizeof(T), values[lane]);
+    };
+    if (runs.step == sizeof(T)) {
+      for_each_place(runs, sizeof(T), move);
+    } else {
+      // Lanes may share a place, and then the last one wins.
+      for (unsigned lane = 0; lane < kLanes; ++lane)
+        move(lane, runs.starts[lane / kRunLanes] + lane % kRunLanes * runs.step);
+    }
+  }
+}
+
 template <class T>
 void load_parameter(Warp& warp, const Instruction& instruction) {
   broadcast(warp, instruction.operands[0],
-            read_memory<T, false>(&warp.grid.launch.parameters[instruction.immediate]));
+            read_memory<T, false>(warp.gate.admit_parameter(warp, instruction)));
 }
 
 // The modifiers that ld and st share.
 struct Transfer {
   Transfer(Decoder& d, size_t values_at) : space(d.take_space()) {
-    const bool is_volatile = d.take_one_of({"volatile", "cv"}).has_value();
-    atomic = d.take_ordering();
-    ordered = atomic || is_volatile;
+    // Code that waits on a flag asks for .cv, "fetch again", where it means volatile.
+    ordering = d.take_ordering({d.take("cv") ? MemoryOrder::is_volatile : MemoryOrder::weak});
     const size_t policies = d.take_cache_hints();
     count = d.take("v2") ? 2 : d.take("v4") ? 4 : 1;
     type = d.take_type();
     d.require(type != Type::pred && count * size_of(type) <= 16);
     d.expect_arguments(2, 2 + policies);
     const Argument& argument = d.argument(values_at);
-    if (argument.terms.size() != count || argument.shape == Argument::Shape::address) {
+    if (argument.terms.size() != count || argument.shape == Argument::Shape::address ||
+        argument.shape == Argument::Shape::coordinates) {
       d.malformed(text("expected ", count, count == 1 ? " value" : " values"));
     }
     values = argument.terms;
   }
 
+  bool is_weak() const { return ordering.order == MemoryOrder::weak; }
+  MemoryAccess access(AccessKind kind) const {
+    return {.kind = kind, .ordering = ordering, .size = static_cast<uint8_t>(count * size_of(type))};
+  }
+
   StateSpace space;
-  bool atomic;   // It names a memory order.
-  bool ordered;  // Atomic or volatile.
+  Ordering ordering;
   uint32_t count;
   Type type;
   std::span<const Term> values;
@@ -118,6 +162,7 @@ bool decode_parameter_load(Decoder& d, const Transfer& transfer) {
   for (uint32_t element = 0; element < transfer.count; ++element) {
     const Operand value = d.compute({handler, width_of(transfer.type)}, {});
     d.latest().immediate = parameter.value + address.literal.bits + element * size;
+    d.latest().access = {.space = StateSpace::parameter, .size = static_cast<uint8_t>(size)};
     d.assign(transfer.values[element], transfer.type, value);
   }
   return true;
@@ -127,11 +172,11 @@ bool decode_parameter_load(Decoder& d, const Transfer& transfer) {
 void note_needed_bytes(Decoder& d, const Transfer& transfer) {
   const uint32_t element_size = size_of(transfer.type);
   if (d.used_bytes() != 0) {
-    d.latest().mode.needed_bytes = static_cast<uint8_t>(std::bit_width(d.used_bytes()));
+    d.latest().access.needed_bytes = static_cast<uint8_t>(std::bit_width(d.used_bytes()));
   } else if (transfer.count > 1) {
     d.draft.vector_loads.push_back({d.draft.function.instructions.size() - 1, element_size});
-  } else if (transfer.atomic && element_size <= 4) {
-    d.latest().mode.needed_bytes = 1;
+  } else if (transfer.ordering.order >= MemoryOrder::relaxed && element_size <= 4) {
+    d.latest().access.needed_bytes = 1;
   }
 }
 
@@ -141,12 +186,14 @@ void decode_load(Decoder& d) {
   const AddressOperand address = d.address(1, transfer.space);
   const auto choose = [&]<class T>(T) -> Handler {
     using Element = std::conditional_t<(sizeof(T) < 4), T, Lane<T>>;
-    return transfer.ordered && address.space != StateSpace::parameter ? load<Element, true>
-                                                                      : load<Element, false>;
+    if (!transfer.is_weak() && address.space != StateSpace::parameter) return load<Element, true>;
+    return d.handler_of(address.space == StateSpace::shared ? tuned<load_runs<Element, uint32_t>>()
+                                                            : tuned<load_runs<Element, uint64_t>>());
   };
   std::vector<Operand> elements(transfer.count);
   for (Operand& element : elements) element = d.temporary(width_of(transfer.type));
-  d.emit_access(with_any_integer(transfer.type, choose), address, elements, {});
+  d.emit_access(with_any_integer(transfer.type, choose), transfer.access(AccessKind::load), address, elements,
+                {});
   note_needed_bytes(d, transfer);
   for (size_t index = 0; index < elements.size(); ++index)
     d.assign(transfer.values[index], transfer.type, elements[index]);
@@ -154,14 +201,17 @@ void decode_load(Decoder& d) {
 
 void decode_store(Decoder& d) {
   const Transfer transfer(d, 1);
-  const auto choose = [&]<class T>(T) -> Handler {
-    using Element = std::make_unsigned_t<T>;
-    return transfer.ordered ? store<Element, true> : store<Element, false>;
-  };
   std::vector<Operand> elements;
   for (const Term& value : transfer.values) elements.push_back(d.input(value, transfer.type));
-  d.emit_access(with_any_integer(transfer.type, choose), d.address(0, transfer.space), {}, elements)
-      .mode.elements = static_cast<uint8_t>(transfer.count);
+  const AddressOperand address = d.address(0, transfer.space);
+  const auto choose = [&]<class T>(T) -> Handler {
+    using Element = std::make_unsigned_t<T>;
+    if (!transfer.is_weak()) return store<Element, true>;
+    return d.handler_of(address.space == StateSpace::shared ? tuned<store_runs<Element, uint32_t>>()
+                                                            : tuned<store_runs<Element, uint64_t>>());
+  };
+  d.emit_access(with_any_integer(transfer.type, choose), transfer.access(AccessKind::store), address, {},
+                elements);
 }
 
 void decode_address_conversion(Decoder& d) {
@@ -206,52 +256,6 @@ void decode_space_test(Decoder& d) {
   d.assign(0, Type::pred, d.compute(test, {d.input(1, Type::u64)}, {.space = space}));
 }
 
-// cp.async, done at once. Operands: the shared address, the global one, the size, and how much of that is
-// read.
-void copy_to_shared(Warp& warp, const Instruction& instruction) {
-  const uint32_t size = *warp.in<uint32_t>(instruction.operands[2]);
-  const Places targets(warp, instruction, instruction.operands[0], {StateSpace::shared, size, true});
-  const LaneInput<uint64_t> sources(warp, instruction, 1);
-  const LaneInput<uint32_t> read_sizes(warp, instruction, 3);
-  for_each_lane(warp.active, [&](unsigned lane) {
-    const auto source = [&](uint32_t offset, uint32_t bytes) {
-      return place_of(warp, instruction, lane, sources[lane] + offset, {StateSpace::global, bytes, false});
-    };
-    if (read_sizes[lane] >= size) {
-      std::memcpy(targets[lane], source(0, size), size);
-      return;
-    }
-    for (uint32_t offset = 0; offset < size; ++offset) {
-      targets[lane][offset] = offset < read_sizes[lane] ? *source(offset, 1) : std::byte{0};
-    }
-  });
-}
-
-void decode_async_copy(Decoder& d) {
-  d.require(d.take("async"));
-  if (d.take_one_of({"commit_group", "wait_group", "wait_all"})) return;
-  if (d.take("mbarrier")) return decode_copy_arrival(d);
-  const size_t policies = d.take_cache_hints();
-  d.require(d.take("global") && d.take_space() == StateSpace::shared);
-  d.expect_arguments(3 + policies, 4 + policies);
-  const uint64_t bytes = d.term(2).literal.bits;
-  if (!d.term(2).name.empty() || (bytes != 4 && bytes != 8 && bytes != 16))
-    d.malformed("the size must be 4, 8 or 16");
-  const Operand size = d.constant(Type::u32, bytes);
-  Operand read_size = size;
-  if (d.argument_count() == 4 + policies) {
-    const Term& term = d.term(3);
-    const bool skips = !term.name.empty() && d.symbol(term).kind == Symbol::Kind::reg &&
-                       d.draft.width(d.symbol(term).value) == Width::predicate;
-    read_size =
-        skips ? d.select(Type::u32, kZero, size, d.input(term, Type::pred)) : d.input(term, Type::u32);
-  }
-  const AddressOperand source = d.address(1, StateSpace::global);
-  const std::array inputs{d.add(Type::u64, source.base, d.constant(Type::u64, source.displacement)), size,
-                          read_size};
-  d.emit_access(copy_to_shared, d.address(0, StateSpace::shared), {}, inputs);
-}
-
 void decode_cache_hint(Decoder& d) {
   d.take_space();
   d.take_cache_hints();
@@ -270,7 +274,6 @@ constexpr Opcode kMemoryOpcodes[] = {
     {"st", decode_store},
     {"cvta", decode_address_conversion},
     {"isspacep", decode_space_test},
-    {"cp", decode_async_copy},
     {"prefetch", decode_cache_hint},
     {"prefetchu", decode_cache_hint},
     {"applypriority", decode_cache_hint},

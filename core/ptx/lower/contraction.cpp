@@ -1,3 +1,6 @@
+// Walks each basic block forwards, following every product through copies and negations to the sums that read
+// it. A product fuses only if all its reads are such sums and its factors are still intact there. Each sum
+// then becomes a multiply-add of those factors. The mul itself stays, and its result goes unread.
 #include "core/ptx/lower/contraction.hpp"
 
 #include <array>
@@ -43,7 +46,8 @@ class Contraction {
       Instruction& instruction = instructions_[index];
       if (instruction.fusion == Fusion::add || instruction.fusion == Fusion::subtract) {
         sums.push_back(note_sum(instruction, block));
-      } else if (!instruction.is_guarded() && facts_of(instruction.operands[0]).writes == 1) {
+      } else if (instruction.fusion != Fusion::none && !instruction.is_guarded() &&
+                 facts_of(instruction.operands[0]).writes == 1) {
         follow_product(index, block);
       }
       for (size_t slot = 0; slot < instruction.outputs; ++slot) {
@@ -93,9 +97,7 @@ class Contraction {
       const Instruction& multiply = instructions_[product->index];
       const bool factors_intact = facts_of(multiply.operands[1]).written_until <= product->index &&
                                   facts_of(multiply.operands[2]).written_until <= product->index;
-      // Equal fused forms mean equal types.
-      if (factors_intact && multiply.inner == instruction.inner &&
-          multiply.mode.bfloat == instruction.mode.bfloat) {
+      if (factors_intact && multiply.fusion_type == instruction.fusion_type) {
         ++product->sums;
       } else {
         product = nullptr;
@@ -113,9 +115,8 @@ class Contraction {
       instruction.mode.negate_product =
           facts_of(instruction.operands[1 + side]).negated != (subtracts && side == 1);
       instruction.mode.negate_addend = subtracts && side == 0;
-      instruction.operands[3] = instruction.operands[2 - side];
-      instruction.operands[1] = multiply.operands[1];
-      instruction.operands[2] = multiply.operands[2];
+      instruction.operands = {instruction.operands[0], multiply.operands[1], multiply.operands[2],
+                              instruction.operands[2 - side]};
       instruction.execute = instruction.inner;
       return;
     }

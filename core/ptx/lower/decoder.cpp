@@ -83,9 +83,18 @@ StateSpace Decoder::take_space() {
   return take("local") ? StateSpace::local : StateSpace::generic;
 }
 
-bool Decoder::take_ordering() {
-  ignore({"weak", "mmio", "cta", "gpu", "sys"});
-  return take_one_of({"volatile", "relaxed", "acquire", "release", "acq_rel", "sc"}).has_value();
+Ordering Decoder::take_ordering(Ordering usual) {
+  ignore({"mmio"});
+  Ordering ordering = usual;
+  if (const auto order =
+          take_one_of({"weak", "volatile", "relaxed", "acquire", "release", "acq_rel", "sc"})) {
+    ordering.order = static_cast<MemoryOrder>(*order);
+  }
+  if (ordering.order == MemoryOrder::is_volatile) ordering.scope = MemoryScope::system;
+  if (take("cta")) ordering.scope = MemoryScope::block;
+  if (take("gpu")) ordering.scope = MemoryScope::device;
+  if (take("sys")) ordering.scope = MemoryScope::system;
+  return ordering;
 }
 
 size_t Decoder::take_cache_hints() {
@@ -231,7 +240,7 @@ void Decoder::assign(const Term& target, Type type, Operand value) {
       return;
     }
   }
-  emit(copy_of(width).execute, {named.value}, {value}).fusion = Fusion::copy;
+  emit(handler_of(copy_of(width)), {named.value}, {value, kZero}).fusion = Fusion::copy;
 }
 
 void Decoder::assign_with_flag(Type type, Operand value, Operand flag) {
@@ -240,13 +249,14 @@ void Decoder::assign_with_flag(Type type, Operand value, Operand flag) {
   assign(argument(0).terms[0], type, value);
 }
 
-Instruction& Decoder::emit(Handler execute, std::initializer_list<Operand> outputs,
-                           std::initializer_list<Operand> inputs) {
+Instruction& Decoder::emit(Handler execute, std::span<const Operand> outputs,
+                           std::span<const Operand> inputs) {
   Instruction& instruction = draft.function.instructions.emplace_back();
   instruction.execute = execute;
+  instruction.operands.resize(outputs.size() + inputs.size());
   std::copy(inputs.begin(), inputs.end(),
             std::copy(outputs.begin(), outputs.end(), instruction.operands.begin()));
-  instruction.outputs = static_cast<uint8_t>(outputs.size());
+  instruction.outputs = static_cast<uint32_t>(outputs.size());
   instruction.guard = guard_;
   instruction.guard_flip = guard_flip_;
   instruction.line = statement_.line;
@@ -254,21 +264,19 @@ Instruction& Decoder::emit(Handler execute, std::initializer_list<Operand> outpu
   return instruction;
 }
 
-Instruction& Decoder::emit_access(Handler execute, const AddressOperand& address,
+Instruction& Decoder::emit_access(Handler execute, MemoryAccess access, const AddressOperand& address,
                                   std::span<const Operand> outputs, std::span<const Operand> inputs) {
-  Instruction& instruction = emit(execute, {}, {});
-  instruction.outputs = static_cast<uint8_t>(outputs.size());
-  std::copy(outputs.begin(), outputs.end(), instruction.operands.begin());
-  instruction.operands[outputs.size()] = address.base;
-  std::copy(inputs.begin(), inputs.end(), instruction.operands.begin() + outputs.size() + 1);
+  Instruction& instruction = emit(execute, outputs, inputs);
+  instruction.operands.insert(instruction.operands.begin() + instruction.outputs, address.base);
   instruction.immediate = address.displacement;
-  instruction.mode.space = address.space;
+  instruction.access = access;
+  instruction.access.space = address.space;
   return instruction;
 }
 
 Operand Decoder::compute(Operation operation, std::initializer_list<Operand> inputs, Mode mode) {
   const Operand result = temporary(operation.result);
-  emit(operation.execute, {result}, inputs).mode = mode;
+  emit(handler_of(operation), {result}, inputs).mode = mode;
   return result;
 }
 
@@ -278,10 +286,10 @@ void Decoder::lower(Operation operation, size_t inputs, Type type, std::optional
   assign(0, result.value_or(type), compute(operation, {operand(1), operand(2), operand(3)}));
 }
 
-Operand Decoder::negate(Operand predicate) { return compute(maskwise<other_lanes>(), {predicate}); }
+Operand Decoder::negate(Operand predicate) { return compute(maskwise<other_lanes>(), {predicate, kZero}); }
 
 Operand Decoder::add(Type type, Operand left, Operand right) {
-  return compute(with_word(type, []<class Word>(Word) { return lanewise<add_words<Word>>(); }),
+  return compute(with_word(type, []<class Word>(Word) { return lanewise_tuned<add_words<Word>>(); }),
                  {left, right});
 }
 

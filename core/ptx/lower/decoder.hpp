@@ -37,8 +37,8 @@ class Decoder {
   void ignore(std::initializer_list<std::string_view> hints);
   std::optional<Rounding> take_rounding();
   StateSpace take_space();
-  // Whether the access is volatile or names a memory order.
-  bool take_ordering();
+  // `usual` supplies what the statement does not name.
+  Ordering take_ordering(Ordering usual = {});
   // Returns how many operands they add: a cache policy, or none.
   size_t take_cache_hints();
   std::optional<Type> peek_type() const;
@@ -76,11 +76,19 @@ class Decoder {
     return draft.code.constants.find_or_add(width_of(type), bits);
   }
   Operand temporary(Width width) { return draft.new_register(width, true); }
+  Instruction& emit(Handler execute, std::span<const Operand> outputs, std::span<const Operand> inputs);
   Instruction& emit(Handler execute, std::initializer_list<Operand> outputs,
-                    std::initializer_list<Operand> inputs);
-  // The address becomes the first input.
-  Instruction& emit_access(Handler execute, const AddressOperand& address, std::span<const Operand> outputs,
-                           std::span<const Operand> inputs);
+                    std::initializer_list<Operand> inputs) {
+    return emit(execute, std::span(outputs), std::span(inputs));
+  }
+  // The address becomes the first input, and gives the access its space.
+  Instruction& emit_access(Handler execute, MemoryAccess access, const AddressOperand& address,
+                           std::span<const Operand> outputs, std::span<const Operand> inputs);
+  // The one of the operation's handlers that suits this host.
+  Handler handler_of(Operation operation) const {
+    return draft.module.options.use_avx2 && operation.with_avx2 != nullptr ? operation.with_avx2
+                                                                           : operation.execute;
+  }
   Instruction& latest() { return draft.function.instructions.back(); }
   Operand compute(Operation operation, std::initializer_list<Operand> inputs, Mode mode = {});
   template <auto kFunction, class... Operands>

@@ -38,7 +38,8 @@ uint32_t ModuleDraft::add_location(const SourceMark& mark) {
   return latest_locations_[mark.position] = static_cast<uint32_t>(code.locations.size() - 1);
 }
 
-FunctionDraft::FunctionDraft(ModuleDraft& owner) : module(owner), code(owner.code), scopes_(1), scope_parents_(1) {}
+FunctionDraft::FunctionDraft(ModuleDraft& owner)
+    : module(owner), code(owner.code), scopes_(1), scope_parents_(1) {}
 
 void FunctionDraft::open_scope(uint32_t line) {
   if (scopes_.size() == kDeepestScope) malformed_at(line, "blocks are nested too deeply");
@@ -114,7 +115,7 @@ void FunctionDraft::narrow_vector_loads() {
     Instruction& load = function.instructions[index];
     uint32_t count = load.outputs;
     while (count > 1 && !is_read[load.operands[count - 1] / 2]) --count;
-    load.mode.needed_bytes = static_cast<uint8_t>(count * element_size);
+    load.access.needed_bytes = static_cast<uint8_t>(count * element_size);
   }
 }
 

@@ -66,7 +66,7 @@ class FunctionDraft {
   FunctionCode function;
   std::vector<VirtualRegister> registers;
   std::vector<VectorLoad> vector_loads;  // Those of which the compiler did not say what is used.
-  uint32_t used_bytes = 0;  // For the next statement; see UsedBytes.
+  uint32_t used_bytes = 0;               // For the next statement; see UsedBytes.
   uint32_t location = 0;                 // That of the statements to come.
 
   void open_scope(uint32_t line);

@@ -29,11 +29,13 @@ class FunctionLowering {
     function.is_kernel = head.is_kernel;
     KernelEntry kernel{.function = draft_.module.declare_function(head.name.text, head.name.line)};
     for (const ParameterDeclaration& result : head.results) add_parameter(result, function.results);
-    for (const ParameterDeclaration& parameter : head.parameters) add_parameter(parameter, function.parameters);
+    for (const ParameterDeclaration& parameter : head.parameters)
+      add_parameter(parameter, function.parameters);
     for (const TuningDirective& directive : head.directives) apply(directive, kernel);
     if (!head.has_body) return;
 
-    if (code.functions[kernel.function].defined) malformed_at(head.name.line, function.name, " is defined twice");
+    if (code.functions[kernel.function].defined)
+      malformed_at(head.name.line, function.name, " is defined twice");
     if (decode_body()) run_passes();
     function.defined = true;
     function.address_taken = code.functions[kernel.function].address_taken;
@@ -43,7 +45,8 @@ class FunctionLowering {
 
  private:
   void refuse_function(std::string_view what, uint32_t line) {
-    if (draft_.function.refusal.empty()) draft_.function.refusal = text("uses ", what, " (PTX line ", line, ")");
+    if (draft_.function.refusal.empty())
+      draft_.function.refusal = text("uses ", what, " (PTX line ", line, ")");
   }
 
   // A kernel's parameters are a space of their own. Those of other functions are in local memory.

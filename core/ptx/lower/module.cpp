@@ -22,13 +22,15 @@ struct ItemLowering {
     const uint32_t index = module.declare_function(alias.name.text, line);
     FunctionCode copy = module.code.functions[original];
     FunctionCode& function = module.code.functions[index];
-    if (function.defined || copy.is_kernel) malformed_at(line, alias.name.text, " cannot be an alias of ", alias.original);
+    if (function.defined || copy.is_kernel)
+      malformed_at(line, alias.name.text, " cannot be an alias of ", alias.original);
     copy.address_taken = function.address_taken;
     function = std::move(copy);
   }
 
   void operator()(const StrayLexeme& stray) const {
-    malformed_at(stray.lexeme.line, "expected a kernel, a function or a variable, but found '", stray.lexeme.text.substr(0, 80), '\'');
+    malformed_at(stray.lexeme.line, "expected a kernel, a function or a variable, but found '",
+                 stray.lexeme.text.substr(0, 80), '\'');
   }
 
   Scanner& scanner;

@@ -1,3 +1,7 @@
+// A linear scan. Each register gets one lifetime, a stretch of instructions that covers every place where its
+// value may be needed, found by walking the flow graph back from its reads to its writes. Registers of one
+// width whose lifetimes do not overlap share a slot. A guarded write ends no lifetime, as other lanes keep
+// their value.
 #include "core/ptx/lower/register_allocation.hpp"
 
 #include <algorithm>

@@ -18,16 +18,20 @@ uint64_t known_size(const Declarator& declarator) {
 Symbol add_shared(Code& code, const Declarator& declarator, uint32_t alignment) {
   std::vector<SharedVariable>& variables = code.shared_variables;
   const uint64_t size = known_size(declarator);
-  const uint64_t address = variables.empty() ? kStaticSharedAddress : variables.back().address + round_up(variables.back().size, kSharedGap) + kSharedGap;
+  const uint64_t address =
+      variables.empty() ? kStaticSharedAddress
+                        : variables.back().address + round_up(variables.back().size, kSharedGap) + kSharedGap;
   if (!fits_within(address, size, kMostSharedAddress)) {
     malformed_at(declarator.line, "the module declares too much shared memory");
   }
-  variables.push_back({std::string(declarator.name), static_cast<uint32_t>(address), static_cast<uint32_t>(size), alignment});
+  variables.push_back(
+      {std::string(declarator.name), static_cast<uint32_t>(address), static_cast<uint32_t>(size), alignment});
   return {Symbol::Kind::shared, static_cast<uint32_t>(variables.size() - 1)};
 }
 
 // The bits of the image's next element. A variable's address is not known yet, and leaves a relocation.
-uint64_t resolve_initial_value(const InitialValue& value, Type type, ModuleDraft& module, VariableImage& image) {
+uint64_t resolve_initial_value(const InitialValue& value, Type type, ModuleDraft& module,
+                               VariableImage& image) {
   if (value.symbol.empty()) return value.literal.as(type);
   const auto found = module.symbols.find(value.symbol);
   if (found == module.symbols.end()) malformed_at(value.line, value.symbol, " is not declared");
@@ -36,8 +40,10 @@ uint64_t resolve_initial_value(const InitialValue& value, Type type, ModuleDraft
     module.code.functions[symbol.value].address_taken = true;
     return (function_address(symbol.value) + value.literal.bits) >> value.shift;
   }
-  if (symbol.kind != Symbol::Kind::global) malformed_at(value.line, value.symbol, " has no address in global memory");
-  image.relocations.push_back({image.bytes.size(), size_of(type), value.shift, symbol.value, value.literal.bits});
+  if (symbol.kind != Symbol::Kind::global)
+    malformed_at(value.line, value.symbol, " has no address in global memory");
+  image.relocations.push_back(
+      {image.bytes.size(), size_of(type), value.shift, symbol.value, value.literal.bits});
   return 0;
 }
 
@@ -53,15 +59,19 @@ void add_global(ModuleDraft& module, const Declaration& declaration, const Decla
       std::memcpy(&image.bytes[offset], &bits, size_of(type));
     });
   }
-  const uint64_t size = declarator.initialiser ? declarator.size.value_or(image.bytes.size()) : known_size(declarator);
+  const uint64_t size =
+      declarator.initialiser ? declarator.size.value_or(image.bytes.size()) : known_size(declarator);
   if (image.bytes.size() > size) malformed_at(declarator.line, declarator.name, " has too many values");
-  module.code.variables.push_back({std::string(declarator.name), std::max<uint64_t>(size, 1), declaration.type.alignment, declaration.space == ".const"});
+  module.code.variables.push_back({std::string(declarator.name), std::max<uint64_t>(size, 1),
+                                   declaration.type.alignment, declaration.space == ".const"});
   module.code.images.push_back(std::move(image));
 }
 
-Symbol place_variable(const Declaration& declaration, const Declarator& declarator, Code& code, FunctionDraft* function) {
+Symbol place_variable(const Declaration& declaration, const Declarator& declarator, Code& code,
+                      FunctionDraft* function) {
   const bool shared = declaration.space == ".shared";
-  if (!declaration.type.unknown.empty() || declarator.count || (declaration.external && !shared)) return {Symbol::Kind::unsupported};
+  if (!declaration.type.unknown.empty() || declarator.count || (declaration.external && !shared))
+    return {Symbol::Kind::unsupported};
   if (declaration.space == ".global" || declaration.space == ".const") {
     return {Symbol::Kind::global, static_cast<uint32_t>(code.variables.size())};
   }
@@ -96,7 +106,8 @@ void declare_registers(const Declaration& declaration, FunctionDraft& function) 
   const Width width = width_of(declared.type);
   for (const Declarator& declarator : declaration.declarators) {
     if (declarator.size != declared.size || declarator.initialiser) {
-      malformed_at(declarator.line, "the register ", declarator.name, " cannot have dimensions or an initial value");
+      malformed_at(declarator.line, "the register ", declarator.name,
+                   " cannot have dimensions or an initial value");
     }
     if (declarator.count) {
       function.declare_registers(declarator.name, *declarator.count, width);

@@ -3,15 +3,17 @@
 #include <cstring>
 #include <utility>
 
+#include "core/ptx/memory/gate.hpp"
 #include "core/support/arithmetic.hpp"
 #include "core/support/text.hpp"
 
 namespace gpucore::ptx {
 
-ThreadBlock::ThreadBlock(Grid& grid, Workbench& bench) : shared(grid.shared_bytes), grid_(grid) {
+ThreadBlock::ThreadBlock(Grid& grid, Gate& gate, FramePool& frames)
+    : shared(grid.shared_bytes), grid_(grid), gate_(gate) {
   const auto count = static_cast<uint32_t>(divide_up(grid.threads_per_block, kLanes));
   warps_.reserve(count);
-  for (uint32_t warp = 0; warp < count; ++warp) warps_.emplace_back(grid, bench, *this, warp);
+  for (uint32_t warp = 0; warp < count; ++warp) warps_.emplace_back(grid, gate, frames, *this, warp);
 }
 
 void ThreadBlock::restart(uint64_t block_number) {
@@ -26,6 +28,7 @@ void ThreadBlock::restart(uint64_t block_number) {
   for_each_lane(std::exchange(barriers_used_, 0), [&](unsigned barrier) { barriers_[barrier] = {}; });
   live_warps_ = static_cast<uint32_t>(warps_.size());
   for (Warp& warp : warps_) warp.restart();
+  gate_.tell<&Observer::block_began>(*this);
 }
 
 void ThreadBlock::arrive(uint32_t warp, const Arrival& arrival) {
@@ -35,19 +38,22 @@ void ThreadBlock::arrive(uint32_t warp, const Arrival& arrival) {
   barrier.votes += arrival.votes;
   ++barrier.arrived_warps;
   if (arrival.waits) barrier.waiting_warps |= uint32_t{1} << warp;
-  release_if_complete(barrier);
+  release_if_complete(arrival.barrier);
 }
 
 void ThreadBlock::retire_warp() {
   --live_warps_;
-  for_each_lane(barriers_used_, [&](unsigned barrier) { release_if_complete(barriers_[barrier]); });
+  for_each_lane(barriers_used_, [&](unsigned barrier) { release_if_complete(barrier); });
+  if (finished()) gate_.tell<&Observer::block_ended>(*this);
 }
 
-void ThreadBlock::release_if_complete(Barrier& barrier) {
+void ThreadBlock::release_if_complete(uint32_t which) {
+  Barrier& barrier = barriers_[which];
   const uint64_t expected =
       barrier.expected_threads != 0 ? divide_up(barrier.expected_threads, kLanes) : live_warps_;
-  if (barrier.arrived_warps < expected) return;
+  if (barrier.arrived_warps == 0 || barrier.arrived_warps < expected) return;
   const Barrier complete = std::exchange(barrier, {});
+  gate_.tell<&Observer::barrier_completed>(*this, which, complete.waiting_warps);
   for_each_lane(complete.waiting_warps, [&](unsigned warp) { warps_[warp].leave_barrier(complete.votes); });
 }
 

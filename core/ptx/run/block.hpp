@@ -20,7 +20,7 @@ class ThreadBlock {
  public:
   static constexpr uint32_t kBarriers = 16;
 
-  ThreadBlock(Grid& grid, Workbench& bench);
+  ThreadBlock(Grid& grid, Gate& gate, FramePool& frames);
   ThreadBlock(const ThreadBlock&) = delete;
   ThreadBlock& operator=(const ThreadBlock&) = delete;
 
@@ -46,9 +46,10 @@ class ThreadBlock {
     uint32_t votes = 0;
   };
 
-  void release_if_complete(Barrier& barrier);
+  void release_if_complete(uint32_t which);
 
   const Grid& grid_;
+  Gate& gate_;
   std::vector<Warp> warps_;
   uint32_t live_warps_ = 0;
   uint32_t barriers_used_ = 0;  // One bit each.

@@ -1,7 +1,5 @@
 #include "core/ptx/run/grid.hpp"
 
-#include <utility>
-
 #include "core/support/arithmetic.hpp"
 
 namespace gpucore::ptx {
@@ -36,25 +34,6 @@ Grid::Grid(const Code& module, const KernelEntry& launched, const GridLaunch& re
       }
     }
   }
-}
-
-Frame& Workbench::take_frame(const FunctionCode& function) {
-  Frame*& spare = spares_of(function);
-  if (spare != nullptr) return *std::exchange(spare, spare->caller);
-  Frame& frame = frames_.emplace_back();
-  frame.function = &function;
-  frame.registers.resize(function.register_rows);
-  return frame;
-}
-
-void Workbench::give_back(Frame& frame) { frame.caller = std::exchange(spares_of(*frame.function), &frame); }
-
-MemoryRange Workbench::look_up(uint64_t address) {
-  const auto workspace = reinterpret_cast<uintptr_t>(grid_.workspace.data());
-  const MemoryRange range = grid_.launch.cooperative && address - workspace < sizeof grid_.workspace
-                                ? MemoryRange{workspace, workspace + sizeof grid_.workspace, true}
-                                : grid_.memory.find(address);
-  return ranges_[look_ups_++ % ranges_.size()] = range;
 }
 
 }  // namespace gpucore::ptx

@@ -1,3 +1,6 @@
+// The launching thread starts alone, and helpers join only if the grid proves long. Each host thread claims
+// blocks in order and gives their warps turns. It keeps one block resident for as long as that gets on; when
+// blocks poll in vain it admits more, as they may be waiting for one that has not started.
 #include "core/ptx/run/launch.hpp"
 
 #include <algorithm>
@@ -7,6 +10,7 @@
 #include <utility>
 
 #include "core/ptx/isa/float_format.hpp"
+#include "core/ptx/memory/gate.hpp"
 #include "core/ptx/run/block.hpp"
 #include "core/support/arithmetic.hpp"
 #include "core/support/error.hpp"
@@ -68,7 +72,7 @@ class Dispatcher {
 class Worker {
  public:
   Worker(Dispatcher& dispatcher, bool leads)
-      : dispatcher_(dispatcher), grid_(dispatcher.grid), leads_(leads), bench_(grid_) {}
+      : dispatcher_(dispatcher), grid_(dispatcher.grid), leads_(leads), gate_(grid_), frames_(grid_.code) {}
 
   void run() {
     admit_block();
@@ -99,7 +103,7 @@ class Worker {
   }
 
   void admit_block() {
-    if (!exhausted_ && !start_next(resident_.emplace_back(grid_, bench_))) resident_.pop_back();
+    if (!exhausted_ && !start_next(resident_.emplace_back(grid_, gate_, frames_))) resident_.pop_back();
   }
 
   void make_way() {
@@ -140,7 +144,8 @@ class Worker {
   Dispatcher& dispatcher_;
   Grid& grid_;
   const bool leads_;
-  Workbench bench_;
+  Gate gate_;
+  FramePool frames_;
   std::list<ThreadBlock> resident_;
   std::pair<uint64_t, uint64_t> claimed_;
   bool exhausted_ = false;
@@ -169,8 +174,11 @@ void Dispatcher::start_helpers_if_due() {
 }
 
 std::optional<Fault> Dispatcher::run() {
+  const Gate gate(grid);
+  gate.tell<&Observer::grid_began>(grid);
   work(true);
   helpers_.clear();
+  gate.tell<&Observer::grid_ended>(grid);
   try {
     if (failure_) std::rethrow_exception(failure_);
   } catch (const Faulted& faulted) {

@@ -15,6 +15,8 @@
 
 namespace gpucore::ptx {
 
+class Observer;
+
 enum class FaultKind {
   illegal_address,
   misaligned_address,
@@ -48,6 +50,7 @@ struct GridLaunch {
   const std::atomic<bool>* stop = nullptr;
   // Receives the text of each printf, one call at a time, on any of the launch's threads. May be empty.
   std::function<void(std::string_view)> print;
+  Observer* observer = nullptr;  // May be null.
 };
 
 // Returns when every block has finished or one has faulted. Any number of launches may run at once.

@@ -1,4 +1,10 @@
 // Up to 32 threads that run each instruction together, and the scheduler of their divergent paths.
+//
+// Lanes that are at the same instruction of the same call form a path. A branch that they do not all take
+// splits it. Of the paths that can go on, the one that is furthest behind runs, until it overtakes another;
+// paths that meet become one again. A path that seems to spin on memory yields to the others, as it may be
+// waiting for them, and after a budget of loop iterations the warp's turn ends, so that the other warps and
+// blocks make progress.
 #pragma once
 
 #include <array>
@@ -7,10 +13,12 @@
 #include <string>
 
 #include "core/ptx/code.hpp"
+#include "core/ptx/run/frame.hpp"
 #include "core/ptx/run/grid.hpp"
 
 namespace gpucore::ptx {
 
+class Gate;
 class ThreadBlock;
 using Clock = std::chrono::steady_clock;
 
@@ -45,13 +53,13 @@ struct Exchange {
 
 class Warp {
  public:
-  Warp(Grid& launch_grid, Workbench& workbench, ThreadBlock& owner, uint32_t number)
-      : grid(launch_grid), bench(workbench), block(owner), index(number) {}
+  Warp(Grid& launch_grid, Gate& thread_gate, FramePool& frames, ThreadBlock& owner, uint32_t number)
+      : grid(launch_grid), gate(thread_gate), block(owner), index(number), frames_(frames) {}
 
   // For handlers
 
   Grid& grid;
-  Workbench& bench;
+  Gate& gate;
   ThreadBlock& block;
   const uint32_t index;
   LaneMask active = 0;  // The lanes that run the present instruction. Never empty.
@@ -133,6 +141,7 @@ class Warp {
   void settle_barrier();
   void sleep(Path& path);
 
+  FramePool& frames_;
   std::byte* registers_ = nullptr;
   const std::byte* const constants_ = grid.code.constants.data();
   Frame* frame_ = nullptr;

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "core/ptx/isa/builtins.hpp"
-#include "core/ptx/run/block.hpp"
+#include "core/ptx/memory/gate.hpp"
 #include "core/ptx/run/warp.hpp"
 #include "core/support/arithmetic.hpp"
 #include "core/support/text.hpp"
@@ -44,7 +44,7 @@ void grow_stacks(Frame& root, size_t needed) {
 }  // namespace
 
 Frame& Warp::open_frame(const FunctionCode& function, Frame* caller, LaneMask lanes) {
-  Frame& frame = bench.take_frame(function);
+  Frame& frame = frames_.take(function);
   frame.caller = caller;
   frame.lanes = lanes;
   frame.stack_used = function.stack_bytes();
@@ -108,6 +108,7 @@ void Warp::call(Path& path) {
                " calls deep"));
   }
   frame.call = &instruction;
+  gate.tell<&Observer::called>(*this, frame);
   pass_values(*this, *frame_, site.arguments, frame, callee.parameters);
   path.frame = &frame;
   path.next = callee.instructions.data();
@@ -117,19 +118,21 @@ void Warp::call(Path& path) {
 void Warp::leave(Path& path) {
   Frame& frame = *path.frame;
   Frame& caller = *frame.caller;
+  gate.tell<&Observer::returned>(*this, frame);
   pass_values(*this, frame, frame.function->results, caller,
               caller.function->calls[frame.call->immediate].results);
   path.frame = &caller;
   path.next = frame.call + 1;
   frame.lanes &= ~path.lanes;
-  if (frame.lanes == 0) bench.give_back(frame);
+  if (frame.lanes == 0) frames_.give_back(frame);
 }
 
 void Warp::exit(Path& path) {
+  gate.tell<&Observer::exited>(*this);
   for (Frame* frame = path.frame; frame != nullptr;) {
     Frame& left = *std::exchange(frame, frame->caller);
     left.lanes &= ~path.lanes;
-    if (left.lanes == 0) bench.give_back(left);
+    if (left.lanes == 0) frames_.give_back(left);
   }
   live_ &= ~path.lanes;
   remove(path);

@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "core/ptx/isa/lanes.hpp"
-#include "core/ptx/run/block.hpp"
+#include "core/ptx/memory/gate.hpp"
 #include "core/ptx/run/warp.hpp"
 #include "core/support/text.hpp"
 
@@ -41,6 +41,7 @@ void Warp::settle_collectives() {
           arrived & lanes_where([&](unsigned lane) { return exchange.members[lane] == members; });
       if ((members & live_ & ~exchange.group) != 0) continue;
       done |= exchange.group;
+      gate.tell<&Observer::lanes_met>(*this, *path.next, exchange.group);
       for (const Path& other : paths()) {
         active = other.lanes & exchange.group;
         if (active == 0) continue;
@@ -76,6 +77,7 @@ void Warp::settle_barrier() {
     arrival.votes += static_cast<uint32_t>(std::popcount(predicate(operands[kBarrierVote]) & path.lanes));
     arrival.waits = predicate(operands[kBarrierWaits]) != 0;
   }
+  gate.tell<&Observer::arrived_at_barrier>(*this, arrival);
   if (!arrival.waits) leave_barrier(0);
   block.arrive(index, arrival);
 }

@@ -46,10 +46,11 @@ struct UsedBytes {
 };
 
 // Other pragmas, and what declares the possible targets of a call, are read as the monostate.
-using BodyItem = std::variant<std::monostate, Statement, Brace, Label, BranchTable, Declaration, SourceMark, UsedBytes>;
+using BodyItem =
+    std::variant<std::monostate, Statement, Brace, Label, BranchTable, Declaration, SourceMark, UsedBytes>;
 
-// A statement is read only up to its operands, as some opcodes have a grammar of their own for those. A client
-// that knows the opcode goes on with read_arguments.
+// A statement is read only up to its operands, as some opcodes have a grammar of their own for those. A
+// client that knows the opcode goes on with read_arguments.
 BodyItem read_body_item(Scanner& scanner);
 
 }  // namespace gpucore::ptx

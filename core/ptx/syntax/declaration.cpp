@@ -43,7 +43,9 @@ InitialValue read_initial_value(Scanner& scanner) {
   // "0xFF00(address)" picks one byte of an address, for a packed structure.
   if (literal.bits == 0) scanner.unexpected("a mask that is not zero");
   const auto shift = static_cast<uint32_t>(std::countr_zero(literal.bits));
-  const InitialValue value = scanner.at(Lexeme::Kind::name) ? read_address(scanner, shift) : InitialValue{{Type::b64, scanner.literal().bits >> shift}};
+  const InitialValue value = scanner.at(Lexeme::Kind::name)
+                                 ? read_address(scanner, shift)
+                                 : InitialValue{{Type::b64, scanner.literal().bits >> shift}};
   scanner.expect(")");
   return value;
 }
@@ -109,7 +111,8 @@ Declarator read_declarator(Scanner& scanner, const DeclaredType& type) {
 }
 
 Declaration read_declaration(Scanner& scanner, bool external) {
-  Declaration declaration{.space = scanner.next().text, .external = external, .type = read_declared_type(scanner)};
+  Declaration declaration{
+      .space = scanner.next().text, .external = external, .type = read_declared_type(scanner)};
   do {
     Declarator& declarator = declaration.declarators.emplace_back(read_declarator(scanner, declaration.type));
     if (scanner.accept("<")) {

@@ -134,7 +134,8 @@ ModuleItem read_module_item(Scanner& scanner) {
   const bool external = scanner.accept(".extern");
   if (scanner.at(".visible") || scanner.at(".weak") || scanner.at(".common")) scanner.next();
   if (scanner.at(".entry") || scanner.at(".func")) return read_function_head(scanner);
-  if (scanner.at(".global") || scanner.at(".const") || scanner.at(".shared")) return read_declaration(scanner, external);
+  if (scanner.at(".global") || scanner.at(".const") || scanner.at(".shared"))
+    return read_declaration(scanner, external);
   return read_stray_lexeme(scanner);
 }
 

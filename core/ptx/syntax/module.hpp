@@ -71,7 +71,8 @@ struct StrayLexeme {
 };
 
 // Pragmas and debugging sections are read as the monostate.
-using ModuleItem = std::variant<std::monostate, FunctionHead, Declaration, FunctionAlias, SourceFileName, StrayLexeme>;
+using ModuleItem =
+    std::variant<std::monostate, FunctionHead, Declaration, FunctionAlias, SourceFileName, StrayLexeme>;
 
 bool begins_as_module(std::string_view source);
 ModuleHeader read_module_header(Scanner& scanner);

@@ -20,7 +20,9 @@ Argument read_argument(Scanner& scanner, const Statement& statement) {
   if (scanner.accept("[")) {
     Argument address{Argument::Shape::address, {read_term(scanner)}};
     while (scanner.accept(",")) {
-      const std::vector<Term> more = scanner.accept("{") ? read_group(scanner, Argument::Shape::vector, "}").terms : std::vector{read_term(scanner)};
+      const std::vector<Term> more = scanner.accept("{")
+                                         ? read_group(scanner, Argument::Shape::vector, "}").terms
+                                         : std::vector{read_term(scanner)};
       address.terms.insert(address.terms.end(), more.begin(), more.end());
       address.shape = Argument::Shape::coordinates;
     }

@@ -20,11 +20,11 @@ struct Term {
 
 struct Argument {
   enum class Shape : uint8_t {
-    single,   // a
-    pair,     // a|b
-    vector,   // {a, b}
-    address,  // [a + 4]
-    list,     // (a, b)
+    single,       // a
+    pair,         // a|b
+    vector,       // {a, b}
+    address,      // [a + 4]
+    list,         // (a, b)
     coordinates,  // [texture, {x, y}]
   };
 

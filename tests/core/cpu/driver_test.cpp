@@ -8,6 +8,7 @@
 #include <thread>
 #include <vector>
 
+#include "core/cpu/commands/launch.hpp"
 #include "core/cpu/cpu_driver.hpp"
 #include "core/support/arithmetic.hpp"
 #include "core/support/settings.hpp"
@@ -119,6 +120,36 @@ TEST_F(CpuDriver, WorkNeedsItsOwnContextCurrent) {
     EXPECT_EQ(add(new_stream(), 1), Result::invalid_handle);
     EXPECT_RESULT(cuEventRecord(recorded_on(new_stream()), stream), invalid_handle);
   }).join();
+}
+
+TEST_F(CpuDriver, AnObserverSeesEachTaskAndWhatItsKernelDoes) {
+  struct Diary final : cpu::TaskObserver {
+    void task_began(const cpu::Queue&, const cpu::Command& command) override {
+      entries += dynamic_cast<const cpu::LaunchCommand*>(&command) != nullptr ? "launch(" : "transfer(";
+    }
+    void task_ended(const cpu::Queue&, const cpu::Command&) override { entries += ") "; }
+    void accessed(const ptx::Warp&, const ptx::Instruction&, ptx::MemoryAccess access, ptx::LaneMask,
+                  const ptx::Places&) override {
+      if (access.kind == ptx::AccessKind::atomic) entries += "atomic";
+    }
+    std::string entries;
+  } diary;
+  observe_cpu_tasks(&diary);
+  EXPECT_SUCCESS(cuMemsetD32Async(allocate(4), 0, 1, stream));
+  EXPECT_EQ(add(stream, 1), Result::success);
+  EXPECT_SUCCESS(cuStreamSynchronize(stream));
+  observe_cpu_tasks(nullptr);
+  EXPECT_EQ(add(stream, 1), Result::success);
+  EXPECT_SUCCESS(cuStreamSynchronize(stream));
+  EXPECT_EQ(diary.entries, "transfer() launch(atomic) ");
+}
+
+TEST(CpuHardware, AnswersForItsOwnArchitecture) {
+  const cpu::Hardware hopper{.architecture = 90, .opt_in_shared_bytes = 227 * 1024};
+  EXPECT_EQ(hopper.attribute(DeviceAttribute::compute_capability_major, 0), 9);
+  EXPECT_EQ(cpu::kAmpere.attribute(DeviceAttribute::compute_capability_major, 0), 8);
+  EXPECT_EQ(hopper.resident_blocks({}, 32, 200 * kKiB), 1);
+  EXPECT_EQ(cpu::kAmpere.resident_blocks({}, 32, 200 * kKiB), 0);
 }
 
 TEST_F(CpuDriver, AStaleHandleIsAnErrorAndADestroyedStreamFinishesItsWork) {

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "core/ptx/isa/instruction_set.hpp"
 #include "core/ptx/run/launch.hpp"
 
 namespace gpucore::ptx::test {
@@ -54,8 +55,9 @@ class Machine {
  public:
   static constexpr size_t kWords = 1024;
 
-  explicit Machine(const std::string& body, const std::string& declarations = "")
-      : executable(module_with(body, declarations)) {
+  explicit Machine(const std::string& body, const std::string& declarations = "",
+                   const LoweringOptions& options = {find_decoder, host_has_avx2()})
+      : executable(module_with(body, declarations), options) {
     std::vector<std::byte*> storage;
     for (const GlobalVariable& variable : executable.variables()) {
       storage.push_back(heap.allocate(variable.size, !variable.constant));

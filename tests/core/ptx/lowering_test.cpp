@@ -20,7 +20,7 @@ bool mentions(const std::string& message, std::string_view phrase) {
   return message.find(phrase) != std::string::npos;
 }
 
-TEST(PtxParserTest, DescribesKernels) {
+TEST(PtxLoweringTest, DescribesKernels) {
   const Executable executable(std::string(kPreamble) + R"(
       .shared .align 8 .b8 common[20];
       .shared .b8 unused[100];
@@ -31,6 +31,7 @@ TEST(PtxParserTest, DescribesKernels) {
         st.shared.u32 [own], 0; call touch;
       }
       .entry second() .reqntid 8, 4 { })");
+  EXPECT_EQ(executable.code().target, TargetArchitecture{80});
   const KernelEntry& first = *executable.find_kernel("first");
   ASSERT_EQ(first.parameters.size(), 3);
   EXPECT_EQ(first.parameters[1].offset, 8);
@@ -46,7 +47,7 @@ TEST(PtxParserTest, DescribesKernels) {
   EXPECT_EQ(executable.find_kernel("touch"), nullptr);
 }
 
-TEST(PtxParserTest, GivesVariablesTheirFirstValues) {
+TEST(PtxLoweringTest, GivesVariablesTheirFirstValues) {
   Executable executable(std::string(kPreamble) + R"(
       .const .f32 reals[4] = {1.5, -0f40000000};
       .global .s16 numbers[] = {-1, 0x10 << 4, 017};
@@ -67,7 +68,7 @@ TEST(PtxParserTest, GivesVariablesTheirFirstValues) {
   EXPECT_EQ(packed, static_cast<uint16_t>(reinterpret_cast<uintptr_t>(&numbers) + 1));
 }
 
-TEST(PtxParserTest, MalformedStatementsAreErrorsWithTheirLine) {
+TEST(PtxLoweringTest, MalformedStatementsAreErrorsWithTheirLine) {
   const std::pair<std::string, const char*> cases[] = {
       {"add.u32 %r0, %r1;", "expected 3 operands"},
       {"add.u32 %r0, %r1, %r8;", "%r8 is not declared"},
@@ -88,6 +89,9 @@ TEST(PtxParserTest, MalformedStatementsAreErrorsWithTheirLine) {
       {".local .align 3 .b8 x[4];", "power of two"},
       {".shared .b8 x[1 << 30][1 << 30];", "too large"},
       {".global .b8 x[1] = {1, 2};", "too many values"},
+      {".shared .b32 x = 1;", "cannot have an initial value"},
+      {".reg .b32 x[2];", "cannot have dimensions"},
+      {".global .b32 x = 1 2;", "expected ';'"},
       {"/* open", "never closed"},
       {".pragma \"open", "never closed"},
       {"\xff", "0xff"},
@@ -100,7 +104,7 @@ TEST(PtxParserTest, MalformedStatementsAreErrorsWithTheirLine) {
   }
 }
 
-TEST(PtxParserTest, EveryCutOfAKernelIsAnError) {
+TEST(PtxLoweringTest, EveryCutOfAKernelIsAnError) {
   const std::string whole = module_with("L: ld.global.v2.u32 {%r0, %r1}, [%out + 8]; @!%p0 bra L;");
   EXPECT_EQ(complaint_about(whole + '\0'), "none");
   EXPECT_TRUE(mentions(complaint_about(""), "expected '.version'"));
@@ -109,7 +113,7 @@ TEST(PtxParserTest, EveryCutOfAKernelIsAnError) {
   }
 }
 
-TEST(PtxParserTest, RefusesByNameOnlyTheKernelsThatItCannotRun) {
+TEST(PtxLoweringTest, RefusesByNameOnlyTheKernelsThatItCannotRun) {
   const std::string declarations = R"(.global .texref image; .extern .func malloc();
       .func multiply() { mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {a, b}, {c}, {d}, {e, f}; }
       .entry fine() { })";
@@ -133,7 +137,7 @@ TEST(PtxParserTest, RefusesByNameOnlyTheKernelsThatItCannotRun) {
   }
 }
 
-TEST(PtxParserTest, DeadRegistersAreReused) {
+TEST(PtxLoweringTest, DeadRegistersAreReused) {
   std::string body = ".reg .b64 %x<5001>; mov.u64 %x0, 0;";
   for (int index = 0; index < 5000; ++index) body += text("add.u64 %x", index + 1, ", %x", index, ", 1;");
   Machine machine(body + "st.u32 [%out], %x5000;");

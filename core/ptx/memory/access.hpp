@@ -1,0 +1,55 @@
+// What an instruction says about the memory that it touches, in the terms of PTX's memory model.
+#pragma once
+
+#include <cstdint>
+
+#include "core/ptx/syntax/types.hpp"
+
+namespace gpucore::ptx {
+
+// Those from `store` on need writable memory.
+enum class AccessKind : uint8_t {
+  load,
+  async_load,  // The source of a cp.async.
+  store,
+  async_store,    // Its target.
+  atomic,         // An atom, which returns the old value.
+  reduction,      // A red, which does not.
+  mbarrier,       // Any use of one by the thread itself.
+  async_arrival,  // At an mbarrier, on behalf of the thread's earlier copies.
+};
+
+// Those from `relaxed` on are atomic.
+enum class MemoryOrder : uint8_t {
+  weak,
+  is_volatile,
+  relaxed,
+  acquire,
+  release,
+  acquire_release,
+  sequential
+};
+
+// The threads towards which an order holds.
+enum class MemoryScope : uint8_t { thread, block, device, system };
+
+struct Ordering {
+  MemoryOrder order = MemoryOrder::weak;
+  MemoryScope scope = MemoryScope::thread;
+
+  bool operator==(const Ordering&) const = default;
+};
+
+struct MemoryAccess {
+  AccessKind kind = AccessKind::load;
+  StateSpace space = StateSpace::generic;
+  Ordering ordering;
+  uint8_t size = 0;  // For each lane. A power of two, to which the address must be aligned.
+  // If not 0, only this many of the first bytes need be within bounds. The rest are there because the access
+  // was widened: to a vector by the compiler, or to a word for an atomic of one or two bytes.
+  uint8_t needed_bytes = 0;
+
+  bool writes() const { return kind >= AccessKind::store; }
+};
+
+}  // namespace gpucore::ptx

@@ -1,0 +1,126 @@
+#include "core/ptx/memory/gate.hpp"
+
+#include "core/ptx/memory/bad_access.hpp"
+
+namespace gpucore::ptx {
+namespace {
+
+// Whether a widened access runs past the segment's end only with bytes that it does not need. Being aligned,
+// it stays within the padding that all memory but the parameters has.
+[[gnu::cold]] bool overhangs_harmlessly(const Warp& warp, const Instruction& instruction, unsigned lane,
+                                        uint64_t address, MemoryAccess access, const Segment& segment) {
+  const uint32_t needed = access.needed_bytes;
+  const uint64_t offset = address - segment.begin;
+  if (needed == 0 || !fits_within(offset, needed, segment.size) || address % access.size != 0 ||
+      resolve_space(access.space, address).first == StateSpace::parameter) {
+    return false;
+  }
+  if (!access.writes()) return true;
+  if (!segment.writable) return false;
+  // Only a compare-and-swap is widened, and must put back what it finds outside.
+  const uint32_t changed =
+      warp.in<uint32_t>(instruction.operands[2])[lane] ^ warp.in<uint32_t>(instruction.operands[3])[lane];
+  return changed >> 8 * (segment.size - offset) == 0;
+}
+
+// Checks a whole warp against one segment, which must allow the first lane's access. It is a reduction
+// without branches, which vectorises.
+template <class Address>
+bool place_together(const Address* addresses, Address displacement, uint32_t size, const Segment& segment,
+                    std::byte** __restrict places) {
+  const uint64_t last_offset = segment.size - size;
+  uint64_t signs = 0;
+  uint64_t low_bits = 0;
+  uint64_t lane_start = segment.host;
+  for (unsigned lane = 0; lane < kLanes; ++lane, lane_start += segment.lane_stride) {
+    const uint64_t address = static_cast<Address>(addresses[lane] + displacement);
+    const uint64_t offset = address - segment.begin;
+    signs |= offset | (last_offset - offset);
+    low_bits |= address;
+    places[lane] = reinterpret_cast<std::byte*>(lane_start + offset);
+  }
+  return signs >> 63 == 0 && (low_bits & (size - 1)) == 0;
+}
+
+}  // namespace
+
+Segment Gate::segment_around(const Warp& warp, StateSpace space, uint64_t address) {
+  const auto [real_space, base] = resolve_space(space, address);
+  switch (real_space) {
+    case StateSpace::shared:
+      return shared_segment(warp, address, base);
+    case StateSpace::local:
+      return {base, warp.frame().local_end(), host_address(warp.stack(0)), warp.stack_stride(), true};
+    case StateSpace::parameter:
+      return {base, grid_.kernel.parameter_bytes, host_address(grid_.launch.parameters.data()), 0, false};
+    default:
+      return global_segment(address);
+  }
+}
+
+Segment Gate::look_up(uint64_t address) {
+  const auto workspace = reinterpret_cast<uintptr_t>(grid_.workspace.data());
+  const MemoryRange range = grid_.launch.cooperative && address - workspace < sizeof grid_.workspace
+                                ? MemoryRange{workspace, workspace + sizeof grid_.workspace, true}
+                                : grid_.memory.find(address);
+  return known_[look_ups_++ % known_.size()] = {range.begin, range.end - range.begin, range.begin, 0,
+                                                range.writable};
+}
+
+inline std::byte* Gate::place_lane(const Warp& warp, const Instruction& instruction, unsigned lane,
+                                   uint64_t address, MemoryAccess access, Segment& segment) {
+  if (!segment.allows(address, access)) [[unlikely]] {
+    segment = segment_around(warp, access.space, address);
+    if (!segment.allows(address, access) &&
+        !overhangs_harmlessly(warp, instruction, lane, address, access, segment)) {
+      report_bad_access(warp, instruction, lane, address, access, segment);
+    }
+  }
+  return segment.place_of(address, lane);
+}
+
+template <class Address>
+void Gate::place_lanes(const Warp& warp, const Instruction& instruction, const Address* addresses,
+                       Places& places) {
+  const MemoryAccess access = instruction.access;
+  const auto displacement = static_cast<Address>(instruction.immediate);
+  const auto address_of = [&](unsigned lane) { return static_cast<Address>(addresses[lane] + displacement); };
+  const uint64_t first = address_of(first_lane(warp.active));
+  Segment segment =
+      sizeof(Address) == 4 ? shared_segment(warp, first) : segment_around(warp, access.space, first);
+  if (warp.active == kAllLanes && segment.allows(first, access) &&
+      place_together(addresses, displacement, access.size, segment, places.data())) {
+    return;
+  }
+  for_each_lane(warp.active, [&](unsigned lane) {
+    places[lane] = place_lane(warp, instruction, lane, address_of(lane), access, segment);
+  });
+}
+
+Places Gate::admit(const Warp& warp, const Instruction& instruction, Operand address) {
+  Places places;
+  if (instruction.access.space == StateSpace::shared) {
+    place_lanes(warp, instruction, warp.in<uint32_t>(address), places);
+  } else {
+    place_lanes(warp, instruction, warp.in<uint64_t>(address), places);
+  }
+  tell<&Observer::accessed>(warp, instruction, instruction.access, warp.active, places);
+  return places;
+}
+
+std::byte* Gate::admit_lane(const Warp& warp, const Instruction& instruction, unsigned lane, uint64_t address,
+                            MemoryAccess access) {
+  Segment segment;
+  std::byte* const place = place_lane(warp, instruction, lane, address, access, segment);
+  if (observer_ != nullptr) tell_of_place(warp, instruction, access, lane_bit(lane), place);
+  return place;
+}
+
+void Gate::tell_of_place(const Warp& warp, const Instruction& instruction, MemoryAccess access,
+                         LaneMask lanes, const std::byte* place) const {
+  Places places;
+  places.fill(const_cast<std::byte*>(place));
+  observer_->accessed(warp, instruction, access, lanes, places);
+}
+
+}  // namespace gpucore::ptx

@@ -1,0 +1,53 @@
+// What the gate tells whoever watches a launch.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+#include "core/ptx/code.hpp"
+
+namespace gpucore::ptx {
+
+struct Arrival;
+struct Frame;
+struct Grid;
+class ThreadBlock;
+class Warp;
+
+// The host memory behind each lane's address. Only the entries of the lanes that take part mean anything.
+using Places = std::array<std::byte*, kLanes>;
+
+// All the events of one block come from one host thread, in the order in which they happen. Those of
+// different blocks may come at once. Unless an event names its lanes, they are the warp's active ones.
+class Observer {
+ public:
+  virtual ~Observer() = default;
+
+  // A fault cuts blocks short, with no end event. A grid always has one.
+  virtual void grid_began(const Grid&) {}
+  virtual void grid_ended(const Grid&) {}
+  virtual void block_began(const ThreadBlock&) {}
+  virtual void block_ended(const ThreadBlock&) {}
+  virtual void exited(const Warp&) {}
+  // The engine itself copies arguments and results between the frame's local memory and its caller's.
+  virtual void called(const Warp&, const Frame&) {}
+  virtual void returned(const Warp&, const Frame&) {}
+
+  // The addresses have passed their checks, and no byte has moved yet.
+  virtual void accessed(const Warp&, const Instruction&, MemoryAccess, LaneMask /*lanes*/, const Places&) {}
+  virtual void fenced(const Warp&, const Instruction&, Ordering) {}
+  // The lanes' copies since their last commit become a group.
+  virtual void committed_copies(const Warp&, const Instruction&) {}
+  // All their groups are complete, but for that many of the latest.
+  virtual void awaited_copies(const Warp&, const Instruction&, uint32_t /*pending_groups*/) {}
+
+  // In a shuffle, a vote, a bar.warp.sync or the like.
+  virtual void lanes_met(const Warp&, const Instruction&, LaneMask /*lanes*/) {}
+  // With all its live lanes. Warp::paths says at which instructions.
+  virtual void arrived_at_barrier(const Warp&, const Arrival&) {}
+  // The warps that waited, one bit each, go on.
+  virtual void barrier_completed(const ThreadBlock&, uint32_t /*barrier*/, uint32_t /*waiting_warps*/) {}
+};
+
+}  // namespace gpucore::ptx
