@@ -1,4 +1,8 @@
-"""The CPU device's interpreter, with its checks on: speed, scaling over cores, and memory."""
+"""The CPU device's interpreter, with its checks on: speed, scaling over cores, and memory.
+
+GPUCORE_BENCH_BASELINE may name the libgpucore.so of another build, to compare the speed with. The targets of
+those rows are set against version 1.0.0 (commit 1477882).
+"""
 
 from __future__ import annotations
 
@@ -12,6 +16,7 @@ from pathlib import Path
 import numpy as np
 import report
 from contenders import SAXPY, NativeLibrary
+from cpu_kernels import Build, jobs
 from report import Bound, ratio, seconds
 
 import gpucore
@@ -21,6 +26,18 @@ SIMULATED_ELEMENTS = 1 << (8 if report.SMALL else 12)
 REPEATS = 1 if report.SMALL else 7
 BLOCK = 256
 MIB = 1 << 20
+BASELINE = os.environ.get("GPUCORE_BENCH_BASELINE")
+
+# The jobs of cpu_kernels.py, and how many times the baseline's speed each should reach.
+KERNELS = {
+    "product": ("a tiled matrix product", 2.5),
+    "halves": ("half arithmetic", 2),
+    "saxpy": ("consecutive loads and stores", 1),
+    "reduce": ("a shared-memory reduction", 1),
+    "gather": ("scattered loads", 1),
+    "histogram": ("atomic additions", 1),
+    "collatz": ("a divergent loop", 1),
+}
 
 REDUCE = """extern "C" __global__ void reduce(float* sums, const float* x) {
   __shared__ float part[256];
@@ -114,6 +131,18 @@ def one_core() -> None:
     )
 
 
+def kernels() -> None:
+    builds = {"gpucore": Build(report.BUILD / "lib" / "libgpucore.so")}
+    if BASELINE:
+        builds["the baseline"] = Build(Path(BASELINE))
+    for kernel, job in jobs().items():
+        work, least = KERNELS[kernel]
+        contenders = {name: build.timer(kernel, job) for name, build in builds.items()}
+        times = report.scaled(report.interleave(contenders, 3 * REPEATS), 1e3)
+        speedup = Bound(ratio(times.get("the baseline"), times["gpucore"]), "the baseline", least=least)
+        report.judged_row(f"{work} on one core", "ms of CPU time", times, speedup)
+
+
 def two_cores() -> None:
     if len(os.sched_getaffinity(0)) < 2:
         return
@@ -145,4 +174,4 @@ def memory() -> None:
 
 
 if __name__ == "__main__":
-    report.run(memory, one_core, two_cores)
+    report.run(memory, one_core, kernels, two_cores)
