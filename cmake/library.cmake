@@ -21,7 +21,7 @@ set_target_properties(gpucore PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
   LINK_DEPENDS ${version_script})
 
-option(GPUCORE_UNITY "Compile each layer as one unit, which is quicker on few cores" OFF)
+option(GPUCORE_UNITY "Compile each layer and each test program as one unit, which is quicker on few cores" OFF)
 if(GPUCORE_UNITY)
   set_target_properties(gpucore ${layers_below} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 endif()

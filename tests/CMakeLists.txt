@@ -1,5 +1,9 @@
 find_package(GTest REQUIRED)
 
+# As in a layer of the core, the files of one program must then give different names to what they define.
+set(CMAKE_UNITY_BUILD ${GPUCORE_UNITY})
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+
 # Most of a test file's compile time would go into these headers. Only a program's flags suit other programs.
 file(CONFIGURE OUTPUT no_tests.cpp CONTENT "")
 add_executable(test_headers ${CMAKE_CURRENT_BINARY_DIR}/no_tests.cpp)

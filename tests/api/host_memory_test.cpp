@@ -11,8 +11,6 @@
 namespace gpucore::test {
 namespace {
 
-constexpr gpucore_wait_options kBrief{sizeof kBrief, 5'000'000};
-
 gpucore_pointer_info info_at(const void* data) {
   gpucore_pointer_info info{sizeof info};
   must(gpucore_pointer_get_info(reinterpret_cast<uintptr_t>(data), &info));

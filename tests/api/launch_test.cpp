@@ -9,7 +9,7 @@
 namespace gpucore::test {
 namespace {
 
-constexpr const char* kSource = R"(
+constexpr const char* kLaunchSource = R"(
 struct Particle { char tag; double mass; short charge; };
 enum class Colour : unsigned char { red, green = 200 };
 
@@ -94,7 +94,7 @@ class LaunchTest : public DeviceTest {
     return described;
   }
 
-  const Module module = compile(kSource);
+  const Module module = compile(kLaunchSource);
   const Buffer out = allocate(stream, 4096, GPUCORE_MEMORY_ZEROED);
 };
 

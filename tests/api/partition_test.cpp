@@ -15,7 +15,7 @@ constexpr Request sms(double count) { return {GPUCORE_PARTITION_SMS, count}; }
 constexpr Request percent(double share) { return {GPUCORE_PARTITION_PERCENT, share}; }
 
 // On a GPU each block lingers, so that the grid spreads over every SM that it may use.
-constexpr const char* kSource = R"(
+constexpr const char* kNoteSmSource = R"(
 extern "C" __global__ void note_sm(unsigned* out, unsigned linger) {
   asm volatile("mov.u32 %0, %%smid;" : "=r"(out[blockIdx.x]));
   if (linger != 0) __nanosleep(linger);
@@ -63,7 +63,7 @@ class PartitionTest : public DeviceTest {
     return noted_sms(on);
   }
 
-  const Kernel note_sm = kernel_of(compile(kSource), "note_sm");
+  const Kernel note_sm = kernel_of(compile(kNoteSmSource), "note_sm");
   const Buffer noted = allocate(stream, 4UL * static_cast<uint64_t>(info.sm_count) * (is_cpu() ? 2 : 64));
   const uint32_t all = static_cast<uint32_t>(info.sm_count);
 };

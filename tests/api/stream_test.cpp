@@ -10,8 +10,6 @@
 namespace gpucore::test {
 namespace {
 
-constexpr gpucore_wait_options kBrief{sizeof kBrief, 5'000'000};
-
 gpucore_stream_info info_of(gpucore_stream stream) {
   gpucore_stream_info info{sizeof info};
   must(gpucore_stream_get_info(stream, &info));

@@ -7,8 +7,6 @@
 namespace gpucore::test {
 namespace {
 
-constexpr gpucore_wait_options kBrief{sizeof kBrief, 5'000'000};
-
 using TransferTest = DeviceTest;
 
 TEST_F(TransferTest, EverySizeAndAlignmentArrivesWholeAndTouchesNothingElse) {

@@ -10,7 +10,7 @@
 namespace gpucore::test {
 namespace {
 
-constexpr const char* kSource = R"(
+constexpr const char* kJobSource = R"(
 #ifndef FLAW
 #define FLAW 0
 #endif
@@ -82,7 +82,7 @@ class TuneTest : public DeviceTest {
     must(gpucore_array_init(&expected_array, gpucore_type_of(GPUCORE_KIND_UINT, 4), &length, 1, nullptr));
     expected_array.host = output.data();
 
-    job.source = kSource;
+    job.source = kJobSource;
     job.kernel = "add";
     job.grid = "2";
     job.block = "64";
@@ -245,7 +245,7 @@ TEST_F(TuneTest, ChecksEachCandidateOnItsOwnPartition) {
     must(gpucore_partition_create(context, &least, 1, partition.out()));
     const Stream inside = new_stream(partition);
     const Buffer marks = upload(inside, input);
-    must(launch(inside, kernel_of(compile(kSource), "mark_sm"), grid_of(256, 64),
+    must(launch(inside, kernel_of(compile(kJobSource), "mark_sm"), grid_of(256, 64),
                 {gpucore_arg_buffer(marks), args[1], args[2]}));
     output = download(inside, marks);
     expected_array.host = output.data();
@@ -303,7 +303,7 @@ TEST_F(TuneTest, ResumesOnlyTheSameJob) {
   --output[0];
   args[1] = gpucore_arg_uint(1);
   EXPECT_FAILS(create(), ARGUMENT, "the arguments");
-  const std::string edited = std::string(kSource) + "\nconstexpr int kNew = 1;";
+  const std::string edited = std::string(kJobSource) + "\nconstexpr int kNew = 1;";
   job.source = edited.c_str();
   EXPECT_FAILS(create(), ARGUMENT, "the source");
   options.flags = GPUCORE_TUNE_RESTART;
