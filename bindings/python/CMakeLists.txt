@@ -10,11 +10,16 @@ if(NOT GPUCORE_PYBIND11_INCLUDE_DIR)
                       "pybind11, or set GPUCORE_PYBIND11_INCLUDE_DIR.")
 endif()
 
+# pip puts pybind11 in a new folder for each build. Behind this link, a compiler cache knows it again.
+set(linked_headers ${CMAKE_CURRENT_BINARY_DIR}/include)
+file(MAKE_DIRECTORY ${linked_headers})
+file(CREATE_LINK ${GPUCORE_PYBIND11_INCLUDE_DIR}/pybind11 ${linked_headers}/pybind11 SYMBOLIC)
+
 set(package ${PROJECT_BINARY_DIR}/python/gpucore)
 file(GLOB sources CONFIGURE_DEPENDS native/*.cpp)
 Python_add_library(gpucore_python MODULE WITH_SOABI ${sources})
-target_include_directories(gpucore_python PRIVATE ${PROJECT_SOURCE_DIR})
-target_include_directories(gpucore_python SYSTEM PRIVATE ${GPUCORE_PYBIND11_INCLUDE_DIR})
+target_include_directories(gpucore_python PRIVATE ${gpucore_SOURCE_DIR})
+target_include_directories(gpucore_python SYSTEM PRIVATE ${linked_headers})
 target_link_libraries(gpucore_python PRIVATE gpucore)
 # As one translation unit, pybind11 is parsed once and the hot paths inline across files.
 set_target_properties(gpucore_python PROPERTIES

@@ -4,7 +4,7 @@
 publish "$scratch/gpucore"
 cd "$scratch" || exit
 unset PYTHONPATH
-# With the usual build's options and depth of folders, the compiler cache has already seen the core.
+# With the usual build's options and depth of folders, the compiler cache has already seen the core and the extension.
 export TMPDIR=$scratch CCACHE_BASEDIR=$scratch SKBUILD_BUILD_DIR=build/release
 export CMAKE_ARGS="-DGPUCORE_UNITY=$unity ${GPUCORE_CMAKE_ARGS:-}"
 
