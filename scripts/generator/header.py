@@ -3,7 +3,7 @@
 import operator
 import subprocess
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -109,7 +109,7 @@ _SYSTEM_HEADERS = {
 }
 _SYSTEM_FOLDER = "system-headers"
 _SYSTEM_CONSTANTS = {"UINT32_MAX": 2**32 - 1, "UINT64_MAX": 2**64 - 1}
-_UNARY = {"-": operator.neg, "+": operator.pos}
+_UNARY: dict[str, Callable[[int], int]] = {"-": operator.neg, "+": operator.pos}
 _BINARY = {"+": operator.add, "-": operator.sub, "*": operator.mul, "<<": operator.lshift, "|": operator.or_}
 
 
