@@ -16,6 +16,8 @@ unity=$((cores <= 4))
 export GPUCORE_BUILD_DIR=$build
 if [[ ${GPUCORE_GO_PROGRAMS:-} ]]; then GPUCORE_GO_PROGRAMS=$(realpath -e "$GPUCORE_GO_PROGRAMS"); fi
 mkdir -p "$build" "$root/build"
+# Packages are installed without bytecode, as few of their modules are ever imported. Python writes it for those.
+unset PYTHONDONTWRITEBYTECODE
 
 say() { printf '==> %s\n' "$*" >&2; }
 has() { command -v "$1" >/dev/null; }
@@ -116,7 +118,8 @@ need_python() {
   mapfile -t lacking < <(lacking_packages "$python" "$@")
   ((${#lacking[@]} > 0)) || return 0
   say "Installing ${lacking[*]} in build/venv"
-  quietly "$python" -m pip install "${lacking[@]}" || die "install these and run this again: pip install ${lacking[*]}"
+  quietly "$python" -m pip install --no-compile "${lacking[@]}" ||
+    die "install these and run this again: pip install ${lacking[*]}"
 }
 
 go_is_recent() { has go && [[ $(GOTOOLCHAIN=local go env GOVERSION) =~ ^go1\.([0-9]+) ]] && ((BASH_REMATCH[1] >= 24)); }
@@ -136,17 +139,21 @@ need_go() {
   go_is_recent || die "install Go 1.24 or later (https://go.dev/doc/install), or micromamba, and run this again"
 }
 
-# configure FOLDER ARGUMENT...
-configure() {
+# configure_project SOURCE FOLDER ARGUMENT...
+configure_project() {
   local more
   read -ra more <<<"${GPUCORE_CMAKE_ARGS:-}"
-  quietly cmake -G Ninja -S "$root" -B "$1" -DGPUCORE_UNITY="$unity" "${@:2}" "${more[@]}"
+  quietly cmake -G Ninja -S "$1" -B "$2" "${@:3}" "${more[@]}"
 }
 
-# compile FOLDER [TARGET...]: goes on past an error, so that one run shows them all.
+# configure FOLDER ARGUMENT...
+configure() { configure_project "$root" "$1" -DGPUCORE_UNITY="$unity" "${@:2}"; }
+
+# compile FOLDER [TARGET...]: goes on past an error, so that one run shows them all. It gives way to tests, some of
+# which measure time.
 compile() {
   say "Building in ${1#"$root"/}"
-  ninja -C "$1" --quiet -k 0 -j "$cores" "${@:2}"
+  nice ninja -C "$1" --quiet -k 0 -j "$cores" "${@:2}"
 }
 
 # configure_product ARGUMENT...: the library, the Python package and the examples. $python then imports gpucore.

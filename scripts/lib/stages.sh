@@ -13,7 +13,7 @@ on_gpu() { [[ ${GPUCORE_DEVICE:-} != cpu* ]]; }
 
 need_for() {
   case $1 in
-    go | go-race | contracts | demo | bench) [[ ${GPUCORE_GO_PROGRAMS:-} ]] || need_go ;;&
+    go | go-race | contracts | demo | bench | lint) [[ ${GPUCORE_GO_PROGRAMS:-} ]] || need_go ;;&
     python) want_python kernel-tuner ;;
     contracts) want_python pycparser ;;
     install-c) need_commands pkg-config ;;
@@ -77,7 +77,7 @@ run_prebuilt_go_tests() {
 with_cached_cgo() {
   has ccache || { "$@"; return; }
   local compiler=$CXX
-  GOFLAGS="${GOFLAGS:-} -ldflags=-extld=$compiler" CXX="ccache $compiler" CCACHE_IGNOREOPTIONS='-frandom-seed=*' "$@"
+  GOFLAGS="${GOFLAGS:-} -ldflags=-extld=$compiler" CXX="nice ccache $compiler" CCACHE_IGNOREOPTIONS='-frandom-seed=*' "$@"
 }
 
 # publish FOLDER: a git repository of the working tree, as a user would find it at version 1.0.0.
@@ -101,6 +101,39 @@ stage_python() {
   run_pytest "${workers[@]}" tests/python
 }
 
+# importable MODULE...
+importable() {
+  "$python" -c 'import importlib.util, sys; sys.exit(not all(map(importlib.util.find_spec, sys.argv[1:])))' "$@"
+}
+
+has_a_framework() { importable torch || importable jax; }
+
+stage_frameworks() {
+  local version
+  version=$("$python" -c 'import sysconfig; print(sysconfig.get_python_version())')
+  importable torch jax ||
+    enter_environment frameworks "python=$version" pytorch-cpu -- jax ml_dtypes 'dask[array]' distributed ||
+    has_a_framework || skip "this needs PyTorch and JAX, or micromamba and a network to install them"
+  run_pytest tests/frameworks
+}
+
+# test_in_environment NAME CONDA_PACKAGE...
+test_in_environment() (
+  enter_environment "$@" || skip "the environment '$1' needs micromamba and a network"
+  "$python" -c 'import sys, numpy; print("Python", sys.version, "with NumPy", numpy.__version__)' &&
+    run_pytest tests/python --ignore=tests/python/test_{tuning,command,examples}.py
+)
+
+# The oldest Python and NumPy that pyproject.toml admits, and a Python with no GIL.
+stage_pythons() {
+  local oldest=0 free_threaded=0
+  test_in_environment oldest python=3.11 numpy=1.26 || oldest=$?
+  export PYTHONWARNINGS='error:The global interpreter lock' # An import that turns it back on is then an error.
+  test_in_environment free-threaded python-freethreading=3.14 numpy || free_threaded=$?
+  ((oldest == 0 || oldest == SKIPPED)) || return "$oldest"
+  return $((free_threaded ? free_threaded : oldest))
+}
+
 stage_go() {
   if [[ ! ${GPUCORE_GO_PROGRAMS:-} ]]; then
     with_cached_cgo run_go_tests
@@ -120,6 +153,8 @@ stage_contracts() {
   for client in tests/abi/v*/client; do need_go_program "$client"; done
   GPUCORE_GO_PROGRAMS=$go_programs with_built_library run_pytest tests/abi tests/layers tests/docs
 }
+
+stage_lint() { run_script scripts/lint; }
 
 stage_demo() { run_script scripts/demo; }
 
