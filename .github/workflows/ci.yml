@@ -22,6 +22,5 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.12"
-      - run: scripts/test all
-      - run: scripts/lint
-        if: ${{ !cancelled() }}
+      - uses: mamba-org/setup-micromamba@v2 # For the stages that need PyTorch or another Python.
+      - run: .ci/run
