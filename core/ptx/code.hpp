@@ -76,6 +76,9 @@ enum class Control : uint8_t { none, branch, call, leave, exit, barrier, collect
 // The part that an instruction may take in a fused multiply-add.
 enum class Fusion : uint8_t { none, multiply, add, subtract, negate, copy };
 
+// How an access's operand holds its addresses. A shared address has 32 bits, even in a wide register.
+enum class AddressForm : uint8_t { wide, narrow_shared, wide_shared };
+
 class Warp;
 struct Instruction;
 using Handler = void (*)(Warp&, const Instruction&);
@@ -94,10 +97,12 @@ struct Instruction {
   uint64_t immediate = 0;
   Control control = Control::none;
   MemoryAccess access;  // A fence has only the ordering.
+  AddressForm address_form = AddressForm::wide;
   Mode mode;
   Fusion fusion = Fusion::none;
   Type fusion_type = Type::f32;  // Only a product and a sum of one type fuse.
-  // The handler that `execute` wraps, or the one that replaces it once a product is fused into it.
+  // The handler that `execute` wraps or falls back on, or the one that replaces it once a product is fused
+  // into it.
   Handler inner = nullptr;
   uint32_t line = 0;      // In the PTX.
   uint32_t location = 0;  // In Code::locations; 0 if unknown.

@@ -201,13 +201,13 @@ void decode_move(Decoder& d) {
 template <uint32_t (*kNarrow)(uint32_t, uint32_t), uint64_t (*kWide)(uint64_t, uint64_t), size_t kInputs = 2>
 void decode_logic(Decoder& d) {
   const Type type = d.take_type();
-  const Operation on_words = size_of(type) == 8 ? lanewise<kWide>() : lanewise<kNarrow>();
+  const Operation on_words = size_of(type) == 8 ? lanewise_tuned<kWide>() : lanewise_tuned<kNarrow>();
   d.lower(type == Type::pred ? maskwise<kNarrow>() : on_words, kInputs, type);
 }
 
 template <class T, T (*kShift)(T, uint32_t)>
 Operation choose_shift(bool by_immediate) {
-  return by_immediate ? Operation{shift_by_immediate<T, kShift>, kWidthOf<T>} : lanewise_tuned<kShift>();
+  return by_immediate ? tuned<shift_by_immediate<T, kShift>>(kWidthOf<T>) : lanewise_tuned<kShift>();
 }
 
 void decode_shift(Decoder& d) {

@@ -44,8 +44,9 @@ Operand compare_integers(Decoder& d, Comparison how, Type type, Operand a, Opera
   if (how.relation == Relation::apart) how = {how.name, Relation::equal, false, true};
   if (how.swaps) std::swap(a, b);
   const auto choose = [&]<class T>(T) {
-    return how.relation == Relation::less ? lanewise<relates<T, Relation::less>>()
-                                          : lanewise<relates<std::make_unsigned_t<T>, Relation::equal>>();
+    return how.relation == Relation::less
+               ? lanewise_tuned<relates<T, Relation::less>>()
+               : lanewise_tuned<relates<std::make_unsigned_t<T>, Relation::equal>>();
   };
   return d.compute(with_integer(type, choose), {a, b}, {.invert = how.inverts});
 }

@@ -141,8 +141,10 @@ void lower_real(Decoder& d, Type type, Operation operation, size_t inputs, Fusio
 template <auto kSingleForm, auto kDoubleForm, size_t kInputs, Fusion kFusion = Fusion::none>
 void decode_real(Decoder& d) {
   const Type type = d.take_type();
-  lower_real(d, type, type == Type::f32 ? lanewise<kSingleForm>() : lanewise<kDoubleForm>(), kInputs,
-             kFusion);
+  Operation single = lanewise<kSingleForm>();
+  if constexpr (kFusion != Fusion::none)
+    single = lanewise_tuned<kSingleForm>();  // These are the common ones.
+  lower_real(d, type, type == Type::f32 ? single : lanewise<kDoubleForm>(), kInputs, kFusion);
 }
 
 void decode_fma(Decoder& d) {

@@ -127,7 +127,7 @@ class Addition {
   Operand emit(Type type, Operand a, Operand b, bool subtracts) const {
     if (is_plain()) {
       if (!subtracts) return d_.add(type, a, b);
-      return d_.compute(with_word(type, []<class W>(W) { return lanewise<wrapped_difference<W>>(); }),
+      return d_.compute(with_word(type, []<class W>(W) { return lanewise_tuned<wrapped_difference<W>>(); }),
                         {a, b});
     }
     if (saturates_) {

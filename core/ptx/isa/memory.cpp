@@ -1,5 +1,4 @@
 // Loads, stores, and conversions between address spaces.
-#include <algorithm>
 #include <bit>
 #include <cstring>
 
@@ -53,62 +52,112 @@ template <class T, bool kOrdered>
   }
 }
 
-// Calls `move` with each lane and its place. With a constant step, each run becomes a vector move or a
-// broadcast.
-template <class Move>
-[[gnu::always_inline]] inline void for_each_place(const Runs& runs, size_t step, Move move) {
-#pragma GCC unroll 4
-  for (unsigned run = 0; run < kRuns; ++run) {
-#if !defined(__clang__)
-#pragma GCC ivdep
-#endif
-    for (unsigned index = 0; index < kRunLanes; ++index)
-      move(run * kRunLanes + index, runs.starts[run] + index * step);
-  }
-}
+// Moves values of type T between runs and a register, a vector of lanes at a time. The vectors are spelled
+// out, as the compiler would not find them, and the next handler stalls if it reads a vector that was written
+// in parts.
+template <class T>
+struct RunMoves {
+  static constexpr unsigned kWidth = kVectorBytes / sizeof(Lane<T>);
+  using Lanes [[gnu::vector_size(kVectorBytes)]] = Lane<T>;
+  using Values [[gnu::vector_size(kWidth * sizeof(T))]] = T;
 
-template <class T, class Address>
-[[gnu::always_inline]] inline void load_runs(Warp& warp, const Instruction& instruction) {
-  const uint32_t count = instruction.outputs;
-  Runs runs;
-  if (!warp.gate.admit_runs<Address>(warp, instruction, instruction.operands[count], runs))
-    return load<T, false>(warp, instruction);
-  for (uint32_t element = 0; element < count; ++element) {
-    Lane<T>* const out = warp.out<Lane<T>>(instruction.operands[element]);
-    const auto read = [=](const std::byte* place) {
-      return to_lane(read_memory<T, false>(place + element * sizeof(T)));
-    };
-    const auto move = [=](unsigned lane, const std::byte* place) { out[lane] = read(place); };
-    if (runs.step == 0) {
-#pragma GCC unroll 4
-      for (unsigned run = 0; run < kRuns; ++run)
-        std::fill_n(out + size_t{run} * kRunLanes, kRunLanes, read(runs.starts[run]));
-    } else if (runs.step == sizeof(T)) {
-      for_each_place(runs, sizeof(T), move);
-    } else {
-      for_each_place(runs, runs.step, move);
+  [[gnu::always_inline]] static void load_rows(Lane<T>* out, const Runs& runs) {
+#pragma GCC unroll 8
+    for (unsigned lane = 0; lane < kLanes; lane += kWidth) {
+      Values values;
+      std::memcpy(&values, runs.place_of(lane), sizeof values);
+      *reinterpret_cast<Lanes*>(out + lane) = __builtin_convertvector(values, Lanes);
     }
   }
+
+  // GCC splits the store of a vector of equal values, but makes one from a loop that it has not unrolled.
+  [[gnu::always_inline]] static void load_single_places(Lane<T>* out, const Runs& runs) {
+#pragma GCC unroll 4
+    for (size_t run = 0; run < kRuns; ++run) {
+      const Lane<T> value = to_lane(read_memory<T, false>(runs.starts[run]));
+#if !defined(__clang__)
+#pragma GCC unroll 1
+#endif
+      for (size_t index = 0; index < kRunLanes; ++index) out[run * kRunLanes + index] = value;
+    }
+  }
+
+  [[gnu::always_inline]] static void load_columns(Lane<T>* out, const Runs& runs, size_t offset) {
+    for (unsigned lane = 0; lane < kLanes; lane += kWidth) {
+      const std::byte* place = runs.place_of(lane) + offset;
+      Lanes lanes{};
+#pragma GCC unroll 8
+      for (unsigned index = 0; index < kWidth; ++index)
+        lanes[index] = to_lane(read_memory<T, false>(place + index * runs.step));
+      *reinterpret_cast<Lanes*>(out + lane) = lanes;
+    }
+  }
+
+  [[gnu::always_inline]] static void store_rows(const Lane<T>* in, const Runs& runs) {
+#pragma GCC unroll 8
+    for (unsigned lane = 0; lane < kLanes; lane += kWidth) {
+      const Values values = __builtin_convertvector(*reinterpret_cast<const Lanes*>(in + lane), Values);
+      std::memcpy(runs.place_of(lane), &values, sizeof values);
+    }
+  }
+};
+
+// Columns, and each thread's own local memory.
+template <class T, AddressForm kForm>
+[[gnu::always_inline]] inline void load_strided(Warp& warp, const Instruction& instruction) {
+  const uint32_t count = instruction.outputs;
+  const auto* const addresses = warp.in<AddressLane<kForm>>(instruction.operands[count]);
+  const auto step = static_cast<uint32_t>(addresses[1] - addresses[0]);
+  Runs runs;
+  if (addresses[2] - addresses[1] != step ||
+      !warp.gate.admit_runs<kForm>(warp, instruction, instruction.access, addresses, step, runs))
+    return load<T, false>(warp, instruction);
+  for (size_t element = 0; element < count; ++element)
+    RunMoves<T>::load_columns(warp.out<Lane<T>>(instruction.operands[element]), runs, element * sizeof(T));
 }
 
-template <class T, class Address>
+// Rows and single places, of one element each. It leaves the rest to the inner handler, load_strided, whose
+// many pointers would crowd the processor's registers here.
+template <class T, AddressForm kForm>
+[[gnu::always_inline]] inline void load_scalar(Warp& warp, const Instruction& instruction) {
+  if (warp.active != kAllLanes) return load<T, false>(warp, instruction);
+  Lane<T>* const out = warp.out<Lane<T>>(instruction.operands[0]);
+  const auto* const addresses = warp.in<AddressLane<kForm>>(instruction.operands[1]);
+  const MemoryAccess access{.space = instruction.access.space, .size = sizeof(T)};
+  const auto admits = [&](uint32_t step, Runs& runs) {
+    return addresses[1] - addresses[0] == step &&
+           warp.gate.admit_runs<kForm>(warp, instruction, access, addresses, step, runs) && runs.step == step;
+  };
+  if (Runs runs; admits(sizeof(T), runs)) return RunMoves<T>::load_rows(out, runs);
+  if (Runs runs; admits(0, runs)) return RunMoves<T>::load_single_places(out, runs);
+  instruction.inner(warp, instruction);
+}
+
+template <class T, AddressForm kForm>
 [[gnu::always_inline]] inline void store_runs(Warp& warp, const Instruction& instruction) {
+  const auto* const addresses = warp.in<AddressLane<kForm>>(instruction.operands[0]);
+  const auto step = static_cast<uint32_t>(addresses[1] - addresses[0]);
   Runs runs;
-  if (!warp.gate.admit_runs<Address>(warp, instruction, instruction.operands[0], runs))
+  if (addresses[2] - addresses[1] != step ||
+      !warp.gate.admit_runs<kForm>(warp, instruction, instruction.access, addresses, step, runs))
     return store<T, false>(warp, instruction);
+  // Addresses are aligned to the whole access, so where they step by one element, there is only one.
+  if (runs.step == sizeof(T)) return RunMoves<T>::store_rows(warp.in<Lane<T>>(instruction.operands[1]), runs);
   for (size_t element = 0; element < instruction.access.size / sizeof(T); ++element) {
     const LaneInput<T> values(warp, instruction, 1 + element);
-    const auto move = [=](unsigned lane, std::byte* place) {
-      write_memory<T, false>(place + element * sizeof(T), values[lane]);
-    };
-    if (runs.step == sizeof(T)) {
-      for_each_place(runs, sizeof(T), move);
-    } else {
-      // Lanes may share a place, and then the last one wins.
-      for (unsigned lane = 0; lane < kLanes; ++lane)
-        move(lane, runs.starts[lane / kRunLanes] + lane % kRunLanes * runs.step);
-    }
+    // Lanes may share a place, and then the last one wins.
+    for (unsigned lane = 0; lane < kLanes; ++lane)
+      write_memory<T, false>(runs.place_of(lane) + element * sizeof(T), values[lane]);
   }
+}
+
+// Calls `choose` with the form as a constant.
+template <class Choose>
+Operation with_form(AddressForm form, Choose choose) {
+  using enum AddressForm;
+  if (form == wide) return choose(std::integral_constant<AddressForm, wide>());
+  if (form == wide_shared) return choose(std::integral_constant<AddressForm, wide_shared>());
+  return choose(std::integral_constant<AddressForm, narrow_shared>());
 }
 
 template <class T>
@@ -157,10 +206,10 @@ bool decode_parameter_load(Decoder& d, const Transfer& transfer) {
       !fits_within(address.literal.bits, transfer.count * size, parameter.size)) {
     return false;
   }
-  const Handler handler =
-      with_any_integer(transfer.type, []<class T>(T) -> Handler { return load_parameter<T>; });
+  const Operation load_element =
+      with_any_integer(transfer.type, []<class T>(T) { return tuned<load_parameter<T>>(kWidthOf<T>); });
   for (uint32_t element = 0; element < transfer.count; ++element) {
-    const Operand value = d.compute({handler, width_of(transfer.type)}, {});
+    const Operand value = d.compute(load_element, {});
     d.latest().immediate = parameter.value + address.literal.bits + element * size;
     d.latest().access = {.space = StateSpace::parameter, .size = static_cast<uint8_t>(size)};
     d.assign(transfer.values[element], transfer.type, value);
@@ -180,20 +229,31 @@ void note_needed_bytes(Decoder& d, const Transfer& transfer) {
   }
 }
 
+template <class T>
+void choose_load(Decoder& d, const Transfer& transfer, Instruction& instruction) {
+  if (!transfer.is_weak() && instruction.access.space != StateSpace::parameter) {
+    instruction.execute = load<T, true>;
+    return;
+  }
+  const AddressForm form = instruction.address_form;
+  instruction.execute =
+      d.handler_of(with_form(form, []<class Form>(Form) { return tuned<load_strided<T, Form::value>>(); }));
+  if (transfer.count > 1 || instruction.access.space == StateSpace::local) return;
+  instruction.inner = instruction.execute;
+  instruction.execute =
+      d.handler_of(with_form(form, []<class Form>(Form) { return tuned<load_scalar<T, Form::value>>(); }));
+}
+
 void decode_load(Decoder& d) {
   const Transfer transfer(d, 0);
   if (decode_parameter_load(d, transfer)) return;
   const AddressOperand address = d.address(1, transfer.space);
-  const auto choose = [&]<class T>(T) -> Handler {
-    using Element = std::conditional_t<(sizeof(T) < 4), T, Lane<T>>;
-    if (!transfer.is_weak() && address.space != StateSpace::parameter) return load<Element, true>;
-    return d.handler_of(address.space == StateSpace::shared ? tuned<load_runs<Element, uint32_t>>()
-                                                            : tuned<load_runs<Element, uint64_t>>());
-  };
   std::vector<Operand> elements(transfer.count);
   for (Operand& element : elements) element = d.temporary(width_of(transfer.type));
-  d.emit_access(with_any_integer(transfer.type, choose), transfer.access(AccessKind::load), address, elements,
-                {});
+  Instruction& instruction = d.emit_access(nullptr, transfer.access(AccessKind::load), address, elements, {});
+  with_any_integer(transfer.type, [&]<class T>(T) {
+    choose_load<std::conditional_t<(sizeof(T) < 4), T, Lane<T>>>(d, transfer, instruction);
+  });
   note_needed_bytes(d, transfer);
   for (size_t index = 0; index < elements.size(); ++index)
     d.assign(transfer.values[index], transfer.type, elements[index]);
@@ -207,8 +267,8 @@ void decode_store(Decoder& d) {
   const auto choose = [&]<class T>(T) -> Handler {
     using Element = std::make_unsigned_t<T>;
     if (!transfer.is_weak()) return store<Element, true>;
-    return d.handler_of(address.space == StateSpace::shared ? tuned<store_runs<Element, uint32_t>>()
-                                                            : tuned<store_runs<Element, uint64_t>>());
+    return d.handler_of(
+        with_form(address.form, []<class Form>(Form) { return tuned<store_runs<Element, Form::value>>(); }));
   };
   d.emit_access(with_any_integer(transfer.type, choose), transfer.access(AccessKind::store), address, {},
                 elements);

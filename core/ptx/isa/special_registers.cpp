@@ -25,11 +25,13 @@ constexpr Operation by_lane() {
 }
 
 template <auto kValue>
+void read_for_warp(Warp& warp, const Instruction& instruction) {
+  broadcast(warp, instruction.operands[0], kValue(warp, instruction.immediate));
+}
+
+template <auto kValue>
 constexpr Operation by_warp() {
-  return {[](Warp& warp, const Instruction& instruction) {
-            broadcast(warp, instruction.operands[0], kValue(warp, instruction.immediate));
-          },
-          kWidthOf<decltype(kValue(std::declval<Warp&>(), 0))>};
+  return tuned<read_for_warp<kValue>>(kWidthOf<decltype(kValue(std::declval<Warp&>(), 0))>);
 }
 
 uint32_t lane_number(unsigned lane) { return lane; }
@@ -82,7 +84,7 @@ struct SpecialRegister {
 };
 
 constexpr SpecialRegister kSpecialRegisters[] = {
-    {"%tid", {read_thread_index, Width::narrow}, true},
+    {"%tid", tuned<read_thread_index>(), true},
     {"%ntid", by_warp<block_extent>(), true},
     {"%ctaid", by_warp<block_index>(), true},
     {"%nctaid", by_warp<grid_extent>(), true},

@@ -17,7 +17,8 @@ Word add_words(Word left, Word right) {
 
 template <class Word>
 Word select_word(Word if_true, Word if_false, bool condition) {
-  return condition ? if_true : if_false;
+  const Word mask = 0 - Word{condition};  // A branch would not vectorise.
+  return (if_true & mask) | (if_false & ~mask);
 }
 
 LaneMask same_lanes(LaneMask lanes, LaneMask /*unused*/) { return lanes; }
@@ -25,8 +26,8 @@ LaneMask other_lanes(LaneMask lanes, LaneMask /*unused*/) { return ~lanes; }
 
 Operation copy_of(Width width) {
   if (width == Width::predicate) return maskwise<same_lanes>();
-  return width == Width::wide ? lanewise<cast_integer<uint64_t, uint64_t>>()
-                              : lanewise<cast_integer<uint32_t, uint32_t>>();
+  return width == Width::wide ? lanewise_tuned<cast_integer<uint64_t, uint64_t>>()
+                              : lanewise_tuned<cast_integer<uint32_t, uint32_t>>();
 }
 
 void local_address(Warp& warp, const Instruction& instruction) {
@@ -219,7 +220,13 @@ AddressOperand Decoder::address(size_t index, StateSpace space) {
     if (kind == Symbol::Kind::local) space = StateSpace::local;
     if (kind == Symbol::Kind::parameter) space = StateSpace::parameter;
   }
-  return {space, input(base, space == StateSpace::shared ? Type::u32 : Type::u64), whole.literal.bits};
+  const uint64_t displacement = whole.literal.bits;
+  if (space != StateSpace::shared) return {space, AddressForm::wide, input(base, Type::u64), displacement};
+  // NVRTC keeps shared addresses in wide registers. Narrowing one would cost each access an instruction.
+  if (!base.name.empty() && kind == Symbol::Kind::reg && draft.width(symbol(base).value) == Width::wide) {
+    return {space, AddressForm::wide_shared, input(base, Type::u64), displacement};
+  }
+  return {space, AddressForm::narrow_shared, input(base, Type::u32), displacement};
 }
 
 void Decoder::assign(const Term& target, Type type, Operand value) {
@@ -269,6 +276,7 @@ Instruction& Decoder::emit_access(Handler execute, MemoryAccess access, const Ad
   Instruction& instruction = emit(execute, outputs, inputs);
   instruction.operands.insert(instruction.operands.begin() + instruction.outputs, address.base);
   instruction.immediate = address.displacement;
+  instruction.address_form = address.form;
   instruction.access = access;
   instruction.access.space = address.space;
   return instruction;
@@ -294,19 +302,21 @@ Operand Decoder::add(Type type, Operand left, Operand right) {
 }
 
 Operand Decoder::select(Type type, Operand if_true, Operand if_false, Operand predicate) {
-  return compute(with_word(type, []<class Word>(Word) { return lanewise<select_word<Word>>(); }),
+  return compute(with_word(type, []<class Word>(Word) { return lanewise_tuned<select_word<Word>>(); }),
                  {if_true, if_false, predicate});
 }
 
 Operand Decoder::extend(Operand value, Type type, Width width) {
   if (size_of(type) == (width == Width::wide ? 8 : 4)) return value;
   const auto choose = [&]<class From>(From) {
-    return width == Width::wide ? lanewise<cast_integer<uint64_t, From>>()
-                                : lanewise<cast_integer<uint32_t, From>>();
+    return width == Width::wide ? lanewise_tuned<cast_integer<uint64_t, From>>()
+                                : lanewise_tuned<cast_integer<uint32_t, From>>();
   };
   return compute(with_any_integer(type, choose), {value});
 }
 
-Operand Decoder::truncate(Operand wide) { return apply<cast_integer<uint32_t, uint64_t>>(wide); }
+Operand Decoder::truncate(Operand wide) {
+  return compute(lanewise_tuned<cast_integer<uint32_t, uint64_t>>(), {wide});
+}
 
 }  // namespace gpucore::ptx

@@ -13,9 +13,9 @@
 
 namespace gpucore::ptx {
 
-// Shared addresses are narrow, and all others wide.
 struct AddressOperand {
   StateSpace space;
+  AddressForm form;
   Operand base;
   uint64_t displacement;
 };

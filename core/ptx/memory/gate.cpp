@@ -1,5 +1,7 @@
 #include "core/ptx/memory/gate.hpp"
 
+#include <algorithm>
+
 #include "core/ptx/memory/bad_access.hpp"
 
 namespace gpucore::ptx {
@@ -23,21 +25,28 @@ namespace {
   return changed >> 8 * (segment.size - offset) == 0;
 }
 
-// Checks a whole warp against one segment, which must allow the first lane's access. It is a reduction
-// without branches, which vectorises.
+// Checks the lanes against one segment, which must allow the first one's access. It is a reduction without
+// branches, which vectorises for a whole warp.
 template <class Address>
-bool place_together(const Address* addresses, Address displacement, uint32_t size, const Segment& segment,
-                    std::byte** __restrict places) {
+bool place_together(LaneMask lanes, const Address* addresses, Address displacement, uint32_t size,
+                    const Segment& segment, std::byte** __restrict places) {
+  const uint64_t begin = segment.begin;
   const uint64_t last_offset = segment.size - size;
   uint64_t signs = 0;
   uint64_t low_bits = 0;
-  uint64_t lane_start = segment.host;
-  for (unsigned lane = 0; lane < kLanes; ++lane, lane_start += segment.lane_stride) {
+  const auto place = [&](unsigned lane, uint64_t lane_start) {
     const uint64_t address = static_cast<Address>(addresses[lane] + displacement);
-    const uint64_t offset = address - segment.begin;
+    const uint64_t offset = address - begin;
     signs |= offset | (last_offset - offset);
     low_bits |= address;
     places[lane] = reinterpret_cast<std::byte*>(lane_start + offset);
+  };
+  const uint64_t stride = segment.lane_stride;
+  uint64_t start = segment.host;
+  if (lanes == kAllLanes) {
+    for (unsigned lane = 0; lane < kLanes; ++lane, start += stride) place(lane, start);
+  } else {
+    for_each_lane(lanes, [&](unsigned lane) { place(lane, start + lane * stride); });
   }
   return signs >> 63 == 0 && (low_bits & (size - 1)) == 0;
 }
@@ -88,8 +97,8 @@ void Gate::place_lanes(const Warp& warp, const Instruction& instruction, const A
   const uint64_t first = address_of(first_lane(warp.active));
   Segment segment =
       sizeof(Address) == 4 ? shared_segment(warp, first) : segment_around(warp, access.space, first);
-  if (warp.active == kAllLanes && segment.allows(first, access) &&
-      place_together(addresses, displacement, access.size, segment, places.data())) {
+  if (segment.allows(first, access) &&
+      place_together(warp.active, addresses, displacement, access.size, segment, places.data())) {
     return;
   }
   for_each_lane(warp.active, [&](unsigned lane) {
@@ -99,10 +108,18 @@ void Gate::place_lanes(const Warp& warp, const Instruction& instruction, const A
 
 Places Gate::admit(const Warp& warp, const Instruction& instruction, Operand address) {
   Places places;
-  if (instruction.access.space == StateSpace::shared) {
-    place_lanes(warp, instruction, warp.in<uint32_t>(address), places);
-  } else {
-    place_lanes(warp, instruction, warp.in<uint64_t>(address), places);
+  switch (instruction.address_form) {
+    case AddressForm::wide:
+      place_lanes(warp, instruction, warp.in<uint64_t>(address), places);
+      break;
+    case AddressForm::narrow_shared:
+      place_lanes(warp, instruction, warp.in<uint32_t>(address), places);
+      break;
+    case AddressForm::wide_shared: {
+      std::array<uint32_t, kLanes> narrowed;
+      std::copy_n(warp.in<uint64_t>(address), kLanes, narrowed.begin());
+      place_lanes(warp, instruction, narrowed.data(), places);
+    }
   }
   tell<&Observer::accessed>(warp, instruction, instruction.access, warp.active, places);
   return places;

@@ -13,6 +13,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <type_traits>
 
 #include "core/ptx/memory/observer.hpp"
 #include "core/ptx/memory/segment.hpp"
@@ -20,6 +21,7 @@
 
 namespace gpucore::ptx {
 
+constexpr unsigned kVectorBytes = 32;
 constexpr unsigned kRunLanes = 8;
 constexpr unsigned kRuns = kLanes / kRunLanes;
 
@@ -27,7 +29,12 @@ constexpr unsigned kRuns = kLanes / kRunLanes;
 struct Runs {
   std::array<std::byte*, kRuns> starts;
   size_t step;
+
+  std::byte* place_of(unsigned lane) const { return starts[lane / kRunLanes] + lane % kRunLanes * step; }
 };
+
+template <AddressForm kForm>
+using AddressLane = std::conditional_t<kForm == AddressForm::narrow_shared, uint32_t, uint64_t>;
 
 class Gate {
  public:
@@ -36,11 +43,13 @@ class Gate {
   // The instruction's access by the active lanes, at the addresses in the operand plus its displacement.
   // Faults unless all are valid.
   Places admit(const Warp& warp, const Instruction& instruction, Operand address);
-  // The same, if it is of the common kind. Otherwise returns false, and the caller must use `admit`. Shared
-  // addresses are uint32_t, and all others uint64_t.
-  template <class Address>
+  // The same, if the addresses step by that much within each run. Otherwise returns false, and the caller
+  // must use `admit`. It is quickest where the compiler knows the step and the access's size.
+  template <AddressForm kForm>
   [[gnu::always_inline]] inline bool admit_runs(const Warp& warp, const Instruction& instruction,
-                                                Operand address, Runs& runs);
+                                                const MemoryAccess& access,
+                                                const AddressLane<kForm>* addresses, uint32_t step,
+                                                Runs& runs);
   // A further access by one lane.
   std::byte* admit_lane(const Warp& warp, const Instruction& instruction, unsigned lane, uint64_t address,
                         MemoryAccess access);
@@ -97,43 +106,51 @@ class Gate {
 // Whether within each run every address is `step` more than the one before.
 template <class Address>
 [[gnu::always_inline]] inline bool steps_evenly(const Address* addresses, uint32_t step) {
-  using Vector [[gnu::vector_size(32)]] = Address;
-  using Words [[gnu::vector_size(32)]] = uint64_t;
+  using Vector [[gnu::vector_size(kVectorBytes)]] = Address;
+  using Half [[gnu::vector_size(kVectorBytes / 2)]] = uint64_t;
   constexpr unsigned kWidth = sizeof(Vector) / sizeof(Address);
-  static constexpr Address kIndices[kRunLanes] = {0, 1, 2, 3, 4, 5, 6, 7};
+  // Each index times the step, as a sum over the index's bits. AVX2 cannot multiply wide values.
+  Vector ramp{};
+#pragma GCC unroll 3
+  for (unsigned bit = 1; bit < kWidth; bit *= 2) {
+    Vector has_bit{};
+#pragma GCC unroll 8
+    for (unsigned index = 0; index < kWidth; ++index) has_bit[index] = (index & bit) != 0 ? ~Address{0} : 0;
+    ramp += has_bit & (Address{step} * bit);
+  }
   Vector differences{};
 #pragma GCC unroll 8
   for (unsigned lane = 0; lane < kLanes; lane += kWidth) {
     Vector found;
-    Vector indices;
     std::memcpy(&found, addresses + lane, sizeof found);
-    std::memcpy(&indices, kIndices + lane % kRunLanes, sizeof indices);
-    differences |= found ^ (indices * Address{step} + addresses[lane - lane % kRunLanes]);
+    const unsigned index = lane % kRunLanes;
+    differences |= (found - (ramp + Address{step} * index)) ^ addresses[lane - index];
   }
-  Words words;
-  std::memcpy(&words, &differences, sizeof words);
-  return (words[0] | words[1] | words[2] | words[3]) == 0;
+  Half halves[2];
+  std::memcpy(halves, &differences, sizeof halves);
+  const Half either = halves[0] | halves[1];
+  return (either[0] | either[1]) == 0;
 }
 
-template <class Address>
-bool Gate::admit_runs(const Warp& warp, const Instruction& instruction, Operand address, Runs& runs) {
-  if (warp.active != kAllLanes || observer_ != nullptr) return false;
-  const Address* const addresses = warp.in<Address>(address);
-  const auto step = static_cast<uint32_t>(addresses[1] - addresses[0]);
-  if (!steps_evenly(addresses, step)) return false;
+template <AddressForm kForm>
+bool Gate::admit_runs(const Warp& warp, const Instruction& instruction, const MemoryAccess& access,
+                      const AddressLane<kForm>* addresses, uint32_t step, Runs& runs) {
+  using Address = std::conditional_t<kForm == AddressForm::wide, uint64_t, uint32_t>;
+  if (warp.active != kAllLanes || observer_ != nullptr || !steps_evenly(addresses, step)) return false;
 
-  const MemoryAccess& access = instruction.access;
-  const auto displacement = static_cast<Address>(instruction.immediate);
-  const Address first = addresses[0] + displacement;
-  const Segment segment = sizeof(Address) == 4                 ? shared_segment(warp, first)
-                          : access.space == StateSpace::global ? global_segment(first)
-                                                               : segment_around(warp, access.space, first);
+  const auto start_of = [&](size_t run) {
+    return static_cast<Address>(addresses[run * kRunLanes] + instruction.immediate);
+  };
+  const Segment segment = kForm != AddressForm::wide ? shared_segment(warp, start_of(0))
+                          : access.space == StateSpace::global
+                              ? global_segment(start_of(0))
+                              : segment_around(warp, access.space, start_of(0));
   const uint64_t run_bytes = uint64_t{step} * (kRunLanes - 1) + access.size;
-  if (run_bytes > segment.size || (access.writes() && !segment.writable)) return false;
+  if (run_bytes > segment.size || (!segment.writable && access.writes())) return false;
   uint64_t low_bits = step;
 #pragma GCC unroll 4
   for (unsigned run = 0; run < kRuns; ++run) {
-    const Address start = addresses[size_t{run} * kRunLanes] + displacement;
+    const Address start = start_of(run);
     if (start - segment.begin > segment.size - run_bytes) return false;
     low_bits |= start;
     runs.starts[run] = segment.place_of(start, run * kRunLanes);

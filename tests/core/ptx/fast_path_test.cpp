@@ -21,8 +21,9 @@ std::pair<std::vector<uint32_t>, std::string> outcome_of(const std::string& body
 }
 
 // Fills 1 KiB of the space, loads and then stores at the offsets in %r0, and copies all of it to the words.
-std::string kernel_with_pattern(const std::string& space, const std::string& type,
-                                const std::string& offset) {
+// `address` names one of three registers: %d1, its lower half %r3, or %d3, which has a higher bit set too.
+std::string kernel_with_pattern(const std::string& space, const std::string& type, const std::string& offset,
+                                const std::string& address) {
   const std::string values = type.starts_with(".v4") ? "{%r4, %r5, %r6, %r7}"
                              : type.ends_with("64")  ? "%d4"
                                                      : "%r4";
@@ -40,11 +41,12 @@ std::string kernel_with_pattern(const std::string& space, const std::string& typ
       ".global .align 16 .b8 far[1024]; .shared .align 16 .b8 near[1024]; .local .align 16 .b8 own[1024];",
       start, "mad.wide.u32 %d7, %t, 8, %out; mad.wide.u32 %d6, %t, 8, %d0;", fill,
       "and.b32 %r1, %t, 7; shr.u32 %r2, %t, 3;", offset, "mad.wide.s32 %d1, %r0, 1, %d0;",
+      "cvt.u32.u64 %r3, %d1; add.u64 %d3, %d1, 1 << 32;",
       "mad.wide.u32 %d5, %t, 16, %out; ld.global.v4.u32 {%r4, %r5, %r6, %r7}, [%d5]; ld.global.u64 %d4, "
       "[%d5];",
-      "ld", space, type, ' ', values,
-      ", [%d1]; st.global.v4.u32 [%d5 + 1024], {%r4, %r5, %r6, %r7}; st.global.u64 [%d7 + 2048], %d4;",
-      "add.u32 %r4, %r4, %t; add.u64 %d4, %d4, %t; st", space, type, " [%d1], ", values, ';', dump);
+      "ld", space, type, ' ', values, ", [", address,
+      "]; st.global.v4.u32 [%d5 + 1024], {%r4, %r5, %r6, %r7}; st.global.u64 [%d7 + 2048], %d4;",
+      "add.u32 %r4, %r4, %t; add.u64 %d4, %d4, %t; st", space, type, " [", address, "], ", values, ';', dump);
 }
 
 TEST(PtxFastPathTest, RunsOfAddressesGiveWhatLaneByLaneChecksDo) {
@@ -75,8 +77,13 @@ TEST(PtxFastPathTest, RunsOfAddressesGiveWhatLaneByLaneChecksDo) {
       const std::string offset =
           text("mad.lo.s32 %r0, %r1, ", step, ", ", start, "; mad.lo.s32 %r0, %r2, ", jump,
                ", %r0; setp.eq.u32 %p0, %t, 29; @%p0 add.s32 %r0, %r0, ", slip, ';');
-      for (const char* space : {".global", ".shared", ".local", ""}) {
-        const std::string body = kernel_with_pattern(space, type, offset);
+      for (const auto& [space, address] : {std::pair{".global", "%d1"},
+                                           {".local", "%d1"},
+                                           {"", "%d1"},
+                                           {".shared", "%d1"},
+                                           {".shared", "%r3"},
+                                           {".shared", "%d3"}}) {
+        const std::string body = kernel_with_pattern(space, type, offset, address);
         const auto expected = outcome_of(body, false, &observer);
         ASSERT_EQ(outcome_of(body, false, nullptr), expected) << space << type << ' ' << offset;
         ASSERT_EQ(outcome_of(body, host_has_avx2(), nullptr), expected) << space << type << ' ' << offset;
@@ -87,6 +94,16 @@ TEST(PtxFastPathTest, RunsOfAddressesGiveWhatLaneByLaneChecksDo) {
   }
   EXPECT_GT(faults, cases / 4);
   EXPECT_LT(faults, cases * 3 / 4);
+}
+
+TEST(PtxFastPathTest, ASharedAddressIsTheLowerHalfOfAWideRegister) {
+  for (const char* offset : {"shl.b32 %r0, %t, 2;", "mul.lo.u32 %r0, %t, %t; and.b32 %r0, %r0, 0x3fc;"}) {
+    const auto outcome = [&](const char* address) {
+      return outcome_of(kernel_with_pattern(".shared", ".u32", offset, address), host_has_avx2(), nullptr);
+    };
+    EXPECT_EQ(outcome("%r3").second, "");
+    EXPECT_EQ(outcome("%d3"), outcome("%r3"));
+  }
 }
 
 // Every half meets edge values, its neighbours and random ones, in each of three words.
