@@ -1,10 +1,10 @@
 // Reads a function's body, one item at a time.
 #pragma once
 
-#include <compare>
 #include <cstdint>
 #include <optional>
 #include <string_view>
+#include <tuple>
 #include <variant>
 #include <vector>
 
@@ -31,7 +31,9 @@ struct SourcePosition {
   uint32_t line;
   uint32_t column;
 
-  auto operator<=>(const SourcePosition&) const = default;
+  bool operator<(const SourcePosition& other) const {
+    return std::tie(file, line, column) < std::tie(other.file, other.line, other.column);
+  }
 };
 
 // A .loc directive: where the statements after it come from.
