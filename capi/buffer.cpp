@@ -12,6 +12,7 @@ gpucore_error* gpucore_stream_allocate(gpucore_stream stream, uint64_t size,
     gpucore_buffer& result = required(buffer, "buffer");
     const gpucore_allocate_options given = read_options(options);
     check_flags(given.flags, kZeroed, "a device allocation");
+    on->stream.device().parking().fence_if_full();
     auto cache = given.pool.id != 0 ? find_device_pool(given.pool)->cache_for(on->stream) : on->cache;
     const Wait wait = given.wait != nullptr ? wait_of(given.wait) : Wait();
     auto allocated = DevicePool::allocate(std::move(cache), size, given.flags != 0, wait);
@@ -25,9 +26,9 @@ gpucore_error* gpucore_buffer_adopt(gpucore_context context, uint64_t address, u
     const auto found = find(context);
     gpucore_buffer& result = required(buffer, "buffer");
     const gpucore_adopt_options given = read_options(options);
-    check_flags(given.flags, kReadOnly, "an adopted buffer");
+    check_flags(given.flags, kReadOnly | kMapped, "an adopted buffer");
     const auto loan = std::make_shared<Loan>();
-    result = add<gpucore_buffer>(Buffer::adopt(found->device(), address, size, given.flags != 0, loan), size);
+    result = add<gpucore_buffer>(Buffer::adopt(found->device(), address, size, given.flags, loan), size);
     loan->accept(given.release, given.user_data);
   });
 }

@@ -175,6 +175,14 @@ gpucore_error* gpucore_program_compile_file(const char* path, const char* archit
                 [&] { return compile_ahead_of_time(file_request(path, options), architecture, options); });
 }
 
+gpucore_error* gpucore_program_load(const void* image, uint64_t size, gpucore_program* program) {
+  return guard([&] {
+    gpucore_program& result = required(program, "program");
+    const auto bytes = required_span(static_cast<const char*>(image), size, "image");
+    result = add_program_handle(read_program({bytes.data(), bytes.size()}));
+  });
+}
+
 gpucore_error* gpucore_program_release(gpucore_program program) { return release(program); }
 
 gpucore_error* gpucore_program_get_info(gpucore_program program, gpucore_program_info* info) {

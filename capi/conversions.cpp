@@ -17,16 +17,6 @@ LaunchConfig::Dimensions dimensions_of(const uint64_t (&size)[3]) {
   return {size[0], std::max<uint64_t>(size[1], 1), std::max<uint64_t>(size[2], 1)};
 }
 
-// Names the argument in an error that knows nothing of launches.
-template <class Convert>
-auto for_argument(const Arguments& arguments, const char* what_came, Convert convert) {
-  try {
-    return convert();
-  } catch (const Error& error) {
-    throw Error(error.kind(), arguments.objection_to_next(what_came, error.what()));
-  }
-}
-
 }  // namespace
 
 std::shared_ptr<DevicePool> find_device_pool(gpucore_pool pool) {
@@ -59,6 +49,22 @@ ArrayView view_of(const gpucore_array* array, const char* name) {
   return view;
 }
 
+void write_layout(gpucore_array& array, const Layout& layout) noexcept {
+  array.type = public_type(layout.type);
+  array.rank = layout.rank;
+  std::copy_n(layout.shape, layout.rank, array.shape);
+  std::copy_n(layout.strides, layout.rank, array.strides);
+}
+
+void describe_array(gpucore_array& array, const Layout& layout, gpucore_buffer buffer, int64_t offset,
+                    uint32_t flags) noexcept {
+  array.buffer = buffer;
+  array.host = nullptr;
+  array.offset = offset;
+  array.flags = flags;
+  write_layout(array, layout);
+}
+
 LaunchConfig config_of(const gpucore_launch_config* config) {
   const gpucore_launch_config given = read_options(&required(config, "config"), "config");
   check_flags(given.flags, GPUCORE_LAUNCH_COOPERATIVE, "a launch");
@@ -66,8 +72,9 @@ LaunchConfig config_of(const gpucore_launch_config* config) {
           given.shared_bytes, given.flags != 0};
 }
 
-BorrowedArguments::BorrowedArguments(Kernel& kernel, const gpucore_arg* args, uint64_t count)
-    : BorrowedArguments(kernel, count) {
+BorrowedArguments::BorrowedArguments(Kernel& kernel, const gpucore_arg* args, uint64_t count,
+                                     Arguments::Rules rules)
+    : BorrowedArguments(kernel, count, rules) {
   for (const gpucore_arg& arg : required_span(args, count, "args")) add(arg);
 }
 
@@ -75,11 +82,26 @@ BorrowedArguments::~BorrowedArguments() {
   for (size_t index = 0; index < pinned_count_; ++index) pinned_[index]->unpin();
 }
 
-inline Buffer& BorrowedArguments::borrow(uint64_t id) {
+inline Buffer& BorrowedArguments::borrow(uint64_t id, const char* what_came) {
   HandleSlot* slot =
-      for_argument(arguments_, "a bad buffer", [&] { return &HandleSlot::pin(HandleType::buffer, id); });
+      arguments_.naming_next(what_came, [&] { return &HandleSlot::pin(HandleType::buffer, id); });
   pinned_[pinned_count_++] = slot;
   return *static_cast<Buffer*>(slot->object().get());
+}
+
+[[gnu::noinline]] void BorrowedArguments::add_any_array(const gpucore_array* array) {
+  arguments_.add_array(arguments_.naming_next("a bad array", [&] { return view_of(array, "data"); }));
+}
+
+[[gnu::always_inline]] inline void BorrowedArguments::add_array(const gpucore_array* array) {
+  const bool in_buffer =
+      array != nullptr && array->buffer.id != 0 && array->host == nullptr && (array->flags & ~kReadOnly) == 0;
+  const int64_t size =
+      in_buffer ? dense_span(array->type.size, array->rank, array->shape, array->strides) : 0;
+  if (size == 0 || !arguments_.add_usual_array(borrow(array->buffer.id, "a bad array"), array->offset, size,
+                                               type_of(array->type), array->flags != 0)) {
+    add_any_array(array);
+  }
 }
 
 [[gnu::always_inline]] inline void BorrowedArguments::add(const gpucore_arg& arg) {
@@ -95,12 +117,14 @@ inline Buffer& BorrowedArguments::borrow(uint64_t id) {
         arguments_.refuse_next("a value whose `data` is a null pointer");
       return arguments_.add_value(type_of(arg.type), arg.data != nullptr ? arg.data : &arg.value);
     case GPUCORE_ARG_BUFFER:
-      return arguments_.add_buffer(borrow(arg.value), arg.offset, type_of(arg.type),
+      return arguments_.add_buffer(borrow(arg.value, "a bad buffer"), arg.offset, type_of(arg.type),
                                    (arg.flags & kReadOnly) != 0);
     case GPUCORE_ARG_ARRAY:
-      return arguments_.add_array(for_argument(arguments_, "a bad array", [&] {
-        return view_of(static_cast<const gpucore_array*>(arg.data), "data");
-      }));
+      return add_array(static_cast<const gpucore_array*>(arg.data));
+    case GPUCORE_ARG_TENSOR:
+      if (arg.data == nullptr) arguments_.refuse_next("a tensor whose `data` is a null pointer");
+      return arguments_.add_tensor(*static_cast<const dlpack::Tensor*>(arg.data), type_of(arg.type),
+                                   (arg.flags & kReadOnly) != 0);
     case GPUCORE_ARG_ADDRESS:
       return arguments_.add_address(arg.value);
     default:

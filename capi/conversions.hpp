@@ -25,6 +25,10 @@ inline ElementType type_of(gpucore_type type) noexcept {
   return {static_cast<ElementKind>(type.kind), type.alignment, type.size};
 }
 
+inline gpucore_type public_type(ElementType type) noexcept {
+  return {static_cast<uint16_t>(type.kind), type.alignment, type.size};
+}
+
 // Refuses the pinned pool.
 std::shared_ptr<DevicePool> find_device_pool(gpucore_pool pool);
 
@@ -33,12 +37,18 @@ Wait wait_of(const gpucore_wait_options* options);
 // Checks the layout, the handle, and that the array lies within its buffer. `name` is the parameter's.
 ArrayView view_of(const gpucore_array* array, const char* name);
 
+// The way back: the type, shape and strides alone, or all of an array in a buffer.
+void write_layout(gpucore_array& array, const Layout& layout) noexcept;
+void describe_array(gpucore_array& array, const Layout& layout, gpucore_buffer buffer, int64_t offset,
+                    uint32_t flags) noexcept;
+
 LaunchConfig config_of(const gpucore_launch_config* config);
 
 // A launch's checked arguments, with the buffers that they name borrowed.
 class BorrowedArguments {
  public:
-  BorrowedArguments(Kernel& kernel, const gpucore_arg* args, uint64_t count);
+  BorrowedArguments(Kernel& kernel, const gpucore_arg* args, uint64_t count,
+                    Arguments::Rules rules = Arguments::Rules::launch);
   BorrowedArguments(const BorrowedArguments&) = delete;
   BorrowedArguments& operator=(const BorrowedArguments&) = delete;
   ~BorrowedArguments();
@@ -47,10 +57,13 @@ class BorrowedArguments {
 
  private:
   // The other delegates to this one, so that the destructor runs if an argument is refused.
-  BorrowedArguments(Kernel& kernel, uint64_t count) : arguments_(kernel, count), pinned_(count) {}
+  BorrowedArguments(Kernel& kernel, uint64_t count, Arguments::Rules rules)
+      : arguments_(kernel, count, rules), pinned_(count) {}
 
   void add(const gpucore_arg& arg);
-  Buffer& borrow(uint64_t id);
+  void add_array(const gpucore_array* array);
+  void add_any_array(const gpucore_array* array);
+  Buffer& borrow(uint64_t id, const char* what_came);
 
   Arguments arguments_;
   InlineArray<HandleSlot*, Arguments::kUsualCount> pinned_;

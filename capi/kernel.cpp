@@ -17,7 +17,31 @@ gpucore_error* gpucore_kernel_get_info(gpucore_kernel kernel, gpucore_kernel_inf
       result.local_bytes = found->local_bytes();
       result.name = found->signature().name.c_str();
       result.signature = found->description().c_str();
+      result.symbol = found->signature().symbol.c_str();
     });
+  });
+}
+
+gpucore_error* gpucore_kernel_get_parameter(gpucore_kernel kernel, uint32_t index,
+                                            gpucore_parameter_info* info) {
+  static_assert(GPUCORE_PARAMETER_STRIDED == static_cast<int>(Parameter::Form::strided));
+  return guard([&] {
+    write_result(info, "info", [&](gpucore_parameter_info& result) {
+      const auto found = find(kernel);
+      const std::vector<Parameter>& parameters = found->signature().parameters;
+      if (index >= parameters.size())
+        refuse(found->description(), " has no parameter ", index, ", counted from 0");
+      const Parameter& parameter = parameters[index];
+      result = {0, static_cast<int32_t>(parameter.form), public_type(parameter.type), parameter.lanes,
+                parameter.is_const ? 1 : 0};
+    });
+  });
+}
+
+gpucore_error* gpucore_kernel_get_module(gpucore_kernel kernel, gpucore_module* module) {
+  return create(module, [&] {
+    const auto found = find(kernel);
+    return std::shared_ptr<Module>(found, &found->module());
   });
 }
 
@@ -32,30 +56,5 @@ gpucore_error* gpucore_kernel_suggest_block_size(gpucore_kernel kernel, uint64_t
                                                  uint32_t* block_threads) {
   return guard([&] {
     required(block_threads, "block_threads") = find(kernel)->suggested_block_threads(shared_bytes);
-  });
-}
-
-gpucore_error* gpucore_launch_config_for_elements(uint64_t count, uint64_t block,
-                                                  gpucore_launch_config* config) {
-  return guard_pure([&] {
-    const LaunchConfig made = LaunchConfig::for_elements(count, block);
-    // The caller's struct_size may be unset, so this writes the first version's fields and no more, for good.
-    const gpucore_launch_config result{
-        offsetof(gpucore_launch_config, shared_bytes) + sizeof result.shared_bytes,
-        0,
-        {made.grid[0], 1, 1},
-        {made.block[0], 1, 1}};
-    std::memcpy(&required(config, "config"), &result, result.struct_size);
-  });
-}
-
-gpucore_error* gpucore_stream_launch(gpucore_stream stream, gpucore_kernel kernel,
-                                     const gpucore_launch_config* config, const gpucore_arg* args,
-                                     uint64_t arg_count) {
-  return guard([&] {
-    const Borrowed on(stream);
-    const Borrowed function(kernel);
-    BorrowedArguments arguments(*function, args, arg_count);
-    launch(on->stream, config_of(config), *arguments);
   });
 }

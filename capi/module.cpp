@@ -44,6 +44,19 @@ gpucore_error* gpucore_module_load_file(gpucore_context context, const char* pat
 
 gpucore_error* gpucore_module_release(gpucore_module module) { return release(module); }
 
+gpucore_error* gpucore_module_get_info(gpucore_module module, gpucore_module_info* info) {
+  return guard([&] {
+    write_result(info, "info", [&](gpucore_module_info& result) {
+      const auto found = find(module);
+      result = {0, found->device().id().number(), reinterpret_cast<uint64_t>(found->native())};
+    });
+  });
+}
+
+gpucore_error* gpucore_module_retain(gpucore_module module, gpucore_module* second) {
+  return create(second, [&] { return find(module); });
+}
+
 gpucore_error* gpucore_module_get_program(gpucore_module module, gpucore_program* program) {
   return guard([&] {
     gpucore_program& result = required(program, "program");

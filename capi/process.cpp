@@ -24,6 +24,10 @@ gpucore_error* gpucore_setting_set(const char* name, const char* value) {
   });
 }
 
+gpucore_error* gpucore_capture_probe_set(gpucore_capture_probe probe, void* user_data) {
+  return guard([&] { Parking::set_probe(probe, user_data); });
+}
+
 gpucore_error* gpucore_shutdown(const gpucore_wait_options* wait) {
   return guard([&] { Context::shut_down(wait_of(wait)); });
 }

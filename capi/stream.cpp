@@ -83,6 +83,18 @@ gpucore_error* gpucore_stream_wait_stream(gpucore_stream stream, gpucore_stream 
   return guard([&] { find(stream)->stream.wait_for(*find(other)->stream.record(false)); });
 }
 
+gpucore_error* gpucore_stream_wait_foreign_stream(gpucore_stream stream, uint64_t native) {
+  return guard([&] { Borrowed(stream)->stream.wait_for_foreign(reinterpret_cast<cu::Stream>(native)); });
+}
+
+gpucore_error* gpucore_stream_wait_foreign_event(gpucore_stream stream, uint64_t native_event) {
+  return guard([&] { Borrowed(stream)->stream.wait_for_foreign(reinterpret_cast<cu::Event>(native_event)); });
+}
+
+gpucore_error* gpucore_stream_share(gpucore_stream stream, uint64_t consumer) {
+  return guard([&] { Borrowed(stream)->stream.precede_foreign(reinterpret_cast<cu::Stream>(consumer)); });
+}
+
 gpucore_error* gpucore_stream_keep_alive(gpucore_stream stream, gpucore_buffer buffer) {
   return guard([&] {
     const auto found = find(stream);

@@ -5,31 +5,8 @@
 namespace gpucore::dlpack {
 namespace {
 
-struct KindCode {
-  ElementKind kind;
-  TypeCode code;
-};
-
-constexpr KindCode kKindCodes[] = {
-    {ElementKind::signed_integer, TypeCode::signed_integer},
-    {ElementKind::unsigned_integer, TypeCode::unsigned_integer},
-    {ElementKind::floating, TypeCode::floating},
-    {ElementKind::bfloat, TypeCode::bfloat},
-    {ElementKind::complex, TypeCode::complex},
-    {ElementKind::boolean, TypeCode::boolean},
-    {ElementKind::float8_e3m4, TypeCode::float8_e3m4},
-    {ElementKind::float8_e4m3, TypeCode::float8_e4m3},
-    {ElementKind::float8_e4m3b11fnuz, TypeCode::float8_e4m3b11fnuz},
-    {ElementKind::float8_e4m3fn, TypeCode::float8_e4m3fn},
-    {ElementKind::float8_e4m3fnuz, TypeCode::float8_e4m3fnuz},
-    {ElementKind::float8_e5m2, TypeCode::float8_e5m2},
-    {ElementKind::float8_e5m2fnuz, TypeCode::float8_e5m2fnuz},
-    {ElementKind::float8_e8m0fnu, TypeCode::float8_e8m0fnu},
-};
-
 ElementType element_type_of(DataType type) {
-  for (const auto [kind, code] : kKindCodes) {
-    if (code != type.code || type.bits % 8 != 0) continue;
+  if (const ElementKind kind = kind_of(type.code); kind != ElementKind::untyped && type.bits % 8 == 0) {
     const uint32_t size = type.bits / 8;
     return type.lanes == 1 ? ElementType{kind, 0, size}
                            : ElementType{ElementKind::record, 0, size * type.lanes};
@@ -39,18 +16,19 @@ ElementType element_type_of(DataType type) {
 }
 
 DataType data_type_of(ElementType type) {
-  for (const auto [kind, code] : kKindCodes) {
-    if (kind == type.kind && type.size * 8 <= UINT8_MAX)
-      return {code, static_cast<uint8_t>(type.size * 8), 1};
+  const auto* const found = std::ranges::find(kKindsByCode, type.kind);
+  if (type.kind != ElementKind::untyped && found != std::end(kKindsByCode) && type.size * 8 <= UINT8_MAX) {
+    return {static_cast<TypeCode>(found - kKindsByCode), static_cast<uint8_t>(type.size * 8), 1};
   }
   refuse("DLPack has no type for ", type, "; view the array as uint8 first");
 }
 
 }  // namespace
 
-Layout layout_of(const Tensor& tensor) {
+Layout layout_of(const Tensor& tensor, ElementType type) {
   if (tensor.ndim < 0) refuse("a DLPack tensor cannot have ", tensor.ndim, " axes");
-  Layout layout = make_layout(element_type_of(tensor.dtype), tensor.ndim, tensor.shape);
+  Layout layout =
+      make_layout(type.size != 0 ? type : element_type_of(tensor.dtype), tensor.ndim, tensor.shape);
   if (tensor.strides == nullptr || element_count(layout) == 0) return layout;
   for (uint32_t axis = 0; axis < layout.rank; ++axis) {
     int64_t bytes = 0;

@@ -73,6 +73,19 @@ void check_within(const Layout& layout, uint64_t offset, uint64_t capacity);
 // C order, as NumPy judges it: axes of length 1 are ignored, and an empty array is contiguous.
 bool is_contiguous(const Layout& layout) noexcept;
 
+// For launches, which cannot afford a Layout: the span of an unchecked description that is contiguous and not
+// empty, else 0. `unit` is an element's size in the unit of the strides, and of the result.
+inline int64_t dense_span(int64_t unit, uint32_t rank, const int64_t* shape,
+                          const int64_t* strides) noexcept {
+  if (rank > kMaxRank) return 0;
+  for (uint32_t axis = rank; axis-- > 0;) {
+    if (shape[axis] <= 0 || (shape[axis] != 1 && strides[axis] != unit) ||
+        __builtin_mul_overflow(unit, shape[axis], &unit))
+      return 0;
+  }
+  return unit;
+}
+
 bool same_shape(const Layout& a, const Layout& b) noexcept;
 
 // Writes "(2, 3)".

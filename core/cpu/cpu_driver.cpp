@@ -88,6 +88,17 @@ cu::Driver table_for(const Hardware& hardware) {
   table.first_device_id = 65536;
   table.mark_live = mark_block<true>;
   table.mark_freed = mark_block<false>;
+  table.open_host_memory = [](cu::Address address, size_t size) {
+    auto& machine = immortal<Machine>();
+    const std::lock_guard lock(machine.mutex);
+    machine.memory.opened.add(address, size);
+  };
+  table.close_host_memory = [](cu::Address address, size_t size) noexcept {
+    if (driver_lost_to_fork()) return;
+    auto& machine = immortal<Machine>();
+    const std::lock_guard lock(machine.mutex);
+    machine.memory.opened.remove(address, size);
+  };
   table.demand = [](cu::Event event) noexcept {
     if (!driver_lost_to_fork()) Call(immortal<Machine>()).demand(event);
   };

@@ -101,6 +101,7 @@ std::shared_ptr<Region> MemoryMap::find_unreleased(uint64_t address) const noexc
 
 std::string MemoryMap::describe(uint64_t address, const ContextState& viewer) const {
   if (address < 64 * kKiB) return address == 0 ? "null" : "a small offset from null";
+  if (auto near_host_array = opened.describe(address)) return std::move(*near_host_array);
   const auto nearest = nearest_range(regions_, address, [](const auto& region) { return region->size; });
   if (nearest != regions_.end()) {
     const Region& region = *nearest->second;
@@ -129,8 +130,8 @@ ptx::MemoryRange MemoryView::find(uint64_t address) const {
   }
   const std::lock_guard lock(mutex_);
   const auto region = map_.find(address);
-  if (!region || !region->is_visible_to(viewer_)) return {};
-  const auto range = hold_block(region, address);
+  const auto range =
+      region && region->is_visible_to(viewer_) ? hold_block(region, address) : map_.opened.find(address);
   const size_t count = found_count_.load(std::memory_order_relaxed);
   if (range.end != 0 && count < found_.size()) {
     found_[count] = range;

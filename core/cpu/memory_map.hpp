@@ -10,6 +10,7 @@
 #include <string>
 #include <unordered_set>
 
+#include "core/cpu/opened_ranges.hpp"
 #include "core/cpu/region.hpp"
 #include "core/ptx/memory/address_space.hpp"
 
@@ -38,6 +39,8 @@ class MemoryMap {
   std::string describe(uint64_t address, const ContextState& viewer) const;
 
   size_t live_count() const noexcept { return live_count_; }
+
+  OpenedRanges opened;
 
  private:
   void evict(Region*& slot) noexcept;

@@ -22,7 +22,7 @@ Capture::Capture(Stream& origin)
 void Capture::begin(Stream& stream) {
   Device& device = stream.device();
   device.check_health();
-  if (reinterpret_cast<uintptr_t>(stream.native_) == cu::kLegacyStream) {
+  if (is_legacy(stream.native_)) {
     refuse("CUDA's stream 0 cannot be captured; create a stream for it");
   }
   const auto capture = std::make_shared<Capture>(stream);
@@ -41,8 +41,7 @@ void Capture::join(Stream& stream, const Event& event) {
   if (&stream.device() != &device_) {
     refuse("a stream on ", stream.device().id(), " cannot join a capture on ", device_.id());
   }
-  if (reinterpret_cast<uintptr_t>(stream.native_) == cu::kLegacyStream)
-    refuse("CUDA's stream 0 cannot join a capture");
+  if (is_legacy(stream.native_)) refuse("CUDA's stream 0 cannot join a capture");
   enlist(stream, [&] { return device_.driver().cuStreamWaitEvent(stream.native_, event.native(), 0); });
 }
 

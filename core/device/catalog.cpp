@@ -150,13 +150,23 @@ DeviceId resolve_device(int32_t number) {
   }
 }
 
+DeviceId gpu_at(int ordinal) { return device_at(cu::nvidia_driver(), ordinal); }
+
 DeviceId find_device(std::string_view name) {
   const std::string lower = lower_case(name);
   if (lower == "cpu") return device_at(cpu_driver(), 0);
   if (lower.starts_with("gpu-") || lower.starts_with("mig-")) return device_with_uuid(lower);
+  if (lower == "cuda") {
+    cu::Device current = 0;  // Stays 0 on a thread that has no context.
+    default_driver().cuCtxGetDevice(&current);
+    return device_at(default_driver(), current);
+  }
   const bool on_cpu = lower.starts_with("cpu:");
-  const auto index = parse_index(std::string_view(lower).substr(on_cpu ? 4 : 0));
-  if (!index) refuse("\"", name, "\" names no device; use an index, a UUID (GPU-...), \"cpu\" or \"cpu:N\"");
+  const auto index = parse_index(
+      std::string_view(lower).substr(on_cpu || lower.starts_with("cuda:") ? lower.find(':') + 1 : 0));
+  if (!index)
+    refuse("\"", name,
+           "\" names no device; use an index, \"cuda:N\", a UUID (GPU-...), \"cpu\" or \"cpu:N\"");
   return device_at(on_cpu ? cpu_driver() : default_driver(), *index);
 }
 

@@ -41,7 +41,11 @@ int device_count();
 // By its number in the public API, which may be kDefaultDevice.
 DeviceId resolve_device(int32_t number);
 
-// By an index, a UUID or a unique start of one, "cpu" or "cpu:N".
+// By its ordinal in CUDA, whatever the settings.
+DeviceId gpu_at(int ordinal);
+
+// By an index, which may follow "cuda:"; "cuda" for the thread's current one; a UUID or a unique start of
+// one; "cpu" or "cpu:N".
 DeviceId find_device(std::string_view name);
 
 cu::DeviceAttribute find_attribute(std::string_view name);

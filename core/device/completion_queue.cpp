@@ -12,8 +12,8 @@ constexpr std::chrono::microseconds kFirstNap{20};
 constexpr std::chrono::microseconds kLongestNap{1000};
 
 struct CompletionQueues {
-  CompletionQueue cleanups{"gpucore-cleanup"};
-  CompletionQueue callbacks{"gpucore-notify"};
+  CompletionQueue cleanups{"gpucore-cleanup", kLongestNap / 2};
+  CompletionQueue callbacks{"gpucore-notify", {}};
 };
 
 }  // namespace
@@ -30,12 +30,23 @@ void CompletionQueue::post(PendingUse& use, std::function<void()> action) {
     thread_ = Thread(thread_name_, [this] { serve(); });
     serving_ = true;
   }
-  // The thread naps while anything is pending, and a burst of posts should not keep it from that.
-  const bool urgent = lines_.empty();
   std::list<Entry>& line = lines_[use.order_key()];
-  entry.front() = {std::move(use), std::move(action), ++posted_};
+  ParkingTicket ticket = use.ticket();
+  entry.front() = {std::move(use), std::move(action), ++posted_, std::move(ticket)};
   line.splice(line.end(), entry);
-  if (urgent) wake_.notify_one();
+  // The thread naps while anything is pending, and a burst of posts should not keep it from that.
+  if (asleep_) wake_.notify_one();
+}
+
+void CompletionQueue::wake() {
+  const std::lock_guard lock(mutex_);
+  wake_.notify_one();
+}
+
+bool CompletionQueue::has_work_to_watch() const noexcept {
+  return std::ranges::any_of(lines_, [&](const auto& line) {
+    return stoppers_ != 0 || line.second.empty() || !line.second.front().ticket.awaits_fence();
+  });
 }
 
 void CompletionQueue::let_go(PendingUse use, std::shared_ptr<void> owner) noexcept {
@@ -52,11 +63,14 @@ void CompletionQueue::serve() {
   std::unique_lock lock(mutex_);
   auto nap = kFirstNap;
   while ((stoppers_ == 0 || !lines_.empty()) && !process_is_exiting()) {
-    if (lines_.empty()) {
+    if (!has_work_to_watch()) {
+      asleep_ = true;
       wake_.wait(lock);
-      nap = kFirstNap;
+      asleep_ = false;
+      nap = std::max(kFirstNap, rest_);
     } else if (run_finished(lock)) {
-      nap = kFirstNap;
+      if (rest_.count() != 0) wake_.wait_for(lock, rest_);
+      nap = std::max(kFirstNap, rest_);
     } else {
       wake_.wait_for(lock, nap);
       nap = std::min(nap + nap / 2, kLongestNap);
@@ -75,6 +89,7 @@ bool CompletionQueue::run_finished(std::unique_lock<std::mutex>& lock) {
       Entry& entry = entries.front();
       const bool awaited = stoppers_ != 0;
       lock.unlock();
+      if (awaited && entry.ticket.awaits_fence()) attempt([&] { entry.ticket.device->parking().fence(); });
       if (awaited) entry.use.demand();
       const bool finished = !process_is_exiting() && entry.use.is_finished();
       if (finished) {
@@ -106,7 +121,7 @@ void CompletionQueue::catch_up(const Wait& wait) {
   lock.unlock();
   wait.until([&] {
     const std::lock_guard polling(mutex_);
-    if (lines_.empty() || passes_ >= enough || !serving_) return true;
+    if (!has_work_to_watch() || passes_ >= enough || !serving_) return true;
     wake_.notify_one();
     return false;
   });

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <condition_variable>
 #include <functional>
 #include <list>
@@ -22,7 +23,10 @@ class CompletionQueue {
   // Users' functions, which may take any time. Neither queue holds up the other.
   static CompletionQueue& callbacks();
 
-  explicit CompletionQueue(const char* thread_name) : thread_name_(thread_name) {}
+  // The thread naps for `rest` after it has run something. That makes batches of what a fast loop posts,
+  // which would otherwise wake it, and compete with it for the driver, on every turn.
+  CompletionQueue(const char* thread_name, std::chrono::microseconds rest)
+      : thread_name_(thread_name), rest_(rest) {}
 
   // Actions whose uses have the same order key run in order. `use` is untouched if this throws.
   void post(PendingUse& use, std::function<void()> action);
@@ -40,6 +44,9 @@ class CompletionQueue {
   // Drops the reference on this queue's thread, once the use is finished.
   void let_go(PendingUse use, std::shared_ptr<void> owner) noexcept;
 
+  // Says that parked uses have been fenced. The thread sleeps while it has no others.
+  void wake();
+
   // Returns once every action whose work had finished has run. From within an action, returns at once.
   void catch_up(const Wait& wait);
 
@@ -54,12 +61,15 @@ class CompletionQueue {
     PendingUse use;
     std::function<void()> action;
     uint64_t serial = 0;
+    ParkingTicket ticket;  // That of `use`, for other threads to read.
   };
 
   void serve();
+  bool has_work_to_watch() const noexcept;
   bool run_finished(std::unique_lock<std::mutex>& lock);
 
   const char* thread_name_;
+  std::chrono::microseconds rest_;
   mutable std::mutex mutex_;
   std::condition_variable wake_;
   std::map<const void*, std::list<Entry>> lines_;  // Only the thread removes entries.
@@ -68,6 +78,7 @@ class CompletionQueue {
   uint64_t passes_ = 0;
   unsigned stoppers_ = 0;
   bool serving_ = false;
+  bool asleep_ = false;
 };
 
 // Something that the user lent us. When the last holder lets go, the user's function says so.

@@ -11,12 +11,18 @@
 #include <vector>
 
 #include "core/device/catalog.hpp"
+#include "core/device/parking.hpp"
 #include "core/support/function_ref.hpp"
 #include "core/support/spin_lock.hpp"
 
 namespace gpucore {
 
 class Stream;
+
+// Whether this is CUDA's stream 0, which has two names and can be in no capture.
+inline bool is_legacy(cu::Stream stream) noexcept {
+  return reinterpret_cast<uintptr_t>(stream) <= cu::kLegacyStream;
+}
 
 struct DeviceLimits {
   std::array<uint64_t, 3> grid{};
@@ -76,12 +82,19 @@ class Device : public std::enable_shared_from_this<Device> {
   void remove_stream(const Stream& stream) noexcept;
   std::vector<std::shared_ptr<Stream>> streams() const;
 
+  Parking& parking() noexcept { return parking_; }
+
+  // Whether any library is capturing this stream. The context must be current.
+  bool is_captured(cu::Stream stream) {
+    if (is_legacy(stream)) return false;
+    auto status = cu::CaptureStatus::none;
+    check(driver().cuStreamIsCapturing(stream, &status), "asking whether a stream is capturing");
+    return status != cu::CaptureStatus::none;
+  }
+
   // Waiting for, or recording, the whole context spoils every capture in it. So the two exclude each other.
   void begin_capture();
   void end_capture() noexcept;
-  bool is_capturing() {
-    return !run_unless_capturing([] {});
-  }
   bool run_unless_capturing(FunctionRef<void()> action);
 
  private:
@@ -109,27 +122,8 @@ class Device : public std::enable_shared_from_this<Device> {
 
   std::mutex capture_mutex_;
   unsigned captures_ = 0;
-};
 
-// Makes a device's context current for a scope, and then restores the thread's own.
-class [[nodiscard]] CurrentContext {
- public:
-  explicit CurrentContext(Device& device) : driver_(device.driver()) {
-    cu::Context current = nullptr;
-    if (driver_.cuCtxGetCurrent(&current) == cu::Result::success && current == device.native()) return;
-    device.check(driver_.cuCtxPushCurrent(device.native()), "making the context current");
-    pushed_ = true;
-  }
-  CurrentContext(const CurrentContext&) = delete;
-  CurrentContext& operator=(const CurrentContext&) = delete;
-  ~CurrentContext() {
-    cu::Context popped = nullptr;
-    if (pushed_) driver_.cuCtxPopCurrent(&popped);
-  }
-
- private:
-  const cu::Driver& driver_;
-  bool pushed_ = false;
+  Parking parking_{*this};
 };
 
 // Another library may be capturing in CUDA's global mode, which a query or a free on any thread would spoil.
@@ -149,6 +143,38 @@ class [[nodiscard]] OutsideCaptures {
  private:
   cu::Result (*exchange_)(cu::CaptureMode*);
   cu::CaptureMode mode_ = cu::CaptureMode::relaxed;
+};
+
+// Makes a device's context current for a scope, and then restores the thread's own. That is all that it takes
+// to queue work, which spoils nobody's capture.
+class [[nodiscard]] QueueingContext {
+ public:
+  explicit QueueingContext(Device& device) : driver_(device.driver()) {
+    cu::Context current = nullptr;
+    if (driver_.cuCtxGetCurrent(&current) == cu::Result::success && current == device.native()) return;
+    device.check(driver_.cuCtxPushCurrent(device.native()), "making the context current");
+    pushed_ = true;
+  }
+  QueueingContext(const QueueingContext&) = delete;
+  QueueingContext& operator=(const QueueingContext&) = delete;
+  ~QueueingContext() {
+    cu::Context popped = nullptr;
+    if (pushed_) driver_.cuCtxPopCurrent(&popped);
+  }
+
+ private:
+  const cu::Driver& driver_;
+  bool pushed_ = false;
+};
+
+// The scope for all other driver calls.
+class [[nodiscard]] CurrentContext {
+ public:
+  explicit CurrentContext(Device& device) : context_(device), exempt_(device.driver()) {}
+
+ private:
+  QueueingContext context_;
+  OutsideCaptures exempt_;
 };
 
 }  // namespace gpucore

@@ -34,7 +34,6 @@ bool Event::is_done() {
 
 bool Event::is_settled() noexcept {
   if (is_known_done() || device_->has_faulted()) return true;
-  const OutsideCaptures exempt(device_->driver());
   bool done = false;
   attempt([&] { done = is_done(); });
   return done || device_->has_faulted();
@@ -47,6 +46,11 @@ void Event::demand() const noexcept {
 void Event::synchronize(const Wait& wait) {
   demand();
   wait.until([&] { return is_done(); });
+}
+
+void Event::precede(Device& device, cu::Stream stream) {
+  if (!captured_ && device.is_captured(stream)) return synchronize({});
+  device.check(device.driver().cuStreamWaitEvent(stream, native_, 0), "waiting for an event");
 }
 
 double Event::milliseconds_until(Event& end, const Wait& wait) {

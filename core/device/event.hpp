@@ -32,10 +32,16 @@ class Event {
   void demand() const noexcept;
   void synchronize(const Wait& wait);
 
+  // Makes a stream of any library wait for it. A stream that is being captured cannot wait for work outside
+  // the capture, so there the host waits instead. The stream's context must be current.
+  void precede(Device& device, cu::Stream stream);
+
   double milliseconds_until(Event& end, const Wait& wait);
 
   // One recorded in a capture is only an edge of that graph.
   void set_capture(const std::shared_ptr<Capture>& capture) noexcept;
+  void set_foreign_capture() noexcept { captured_ = foreign_ = true; }
+  bool is_in_foreign_capture() const noexcept { return foreign_; }
   bool is_captured() const noexcept { return captured_; }
   std::shared_ptr<Capture> capture() const noexcept { return capture_.lock(); }
 
@@ -45,6 +51,7 @@ class Event {
   std::weak_ptr<Capture> capture_;
   bool timing_;
   bool captured_ = false;
+  bool foreign_ = false;
   std::atomic<bool> done_{false};
 };
 

@@ -19,26 +19,22 @@ PendingUse::Point present_point(Stream* stream) noexcept {
   return {stream->shared_from_this(), stream->position()};
 }
 
-void wait_for_context(Device& device) {
-  const CurrentContext current(device);
-  device.check(device.driver().cuCtxSynchronize(), "waiting for the context");
-}
-
 bool has_settled(const Fence& fence) noexcept { return !fence || fence->is_settled(); }
 
 }  // namespace
 
-PendingUse::PendingUse(Point first, std::vector<Point> others, std::shared_ptr<Device> everything_on) noexcept
+PendingUse::PendingUse(Point first, std::vector<Point> others, ParkingTicket ticket) noexcept
     : first_(std::move(first)),
       others_(std::move(others)),
-      everything_on_(std::move(everything_on)),
+      ticket_(std::move(ticket)),
       order_key_(others_.empty() ? first_.stream.get() : others_.front().stream.get()) {
-  take_fences(false);
+  if (ticket_.device) order_key_ = ticket_.device.get();  // What is parked must hold up nothing else.
+  take_fences();
 }
 
 // A fence cannot always be had at once: a capture may be under way, or memory short. One taken later covers
 // more work than is needed, which is safe. Returns false if something failed.
-bool PendingUse::take_fences(bool may_block) noexcept {
+bool PendingUse::take_fences() noexcept {
   const auto take = [](Point& point) {
     if (!point.stream) return;
     if (!point.stream->device().has_faulted()) point.fence = point.stream->fence_at(point.position);
@@ -47,12 +43,11 @@ bool PendingUse::take_fences(bool may_block) noexcept {
   return attempt([&] {
     take(first_);
     std::for_each(others_.begin(), others_.end(), take);
-    if (everything_on_) fence_everything(may_block);
   });
 }
 
 bool PendingUse::is_fenced() const noexcept {
-  return !first_.stream && !everything_on_ &&
+  return !first_.stream && !ticket_.awaits_fence() &&
          std::none_of(others_.begin(), others_.end(), [](const Point& point) { return point.stream; });
 }
 
@@ -64,44 +59,27 @@ void PendingUse::wait_without_fences() noexcept {
   attempt([&] {
     outwait(first_);
     std::for_each(others_.begin(), others_.end(), outwait);
-    if (everything_on_ && everything_on_->run_unless_capturing([&] { wait_for_context(*everything_on_); })) {
-      everything_on_ = nullptr;
-    }
   });
 }
 
-void PendingUse::fence_everything(bool may_block) {
-  Device& device = *everything_on_;
-  const cu::Driver& driver = device.driver();
-  if (driver.cuCtxRecordEvent == nullptr && !may_block) return;
-  const auto fence = [&] {
-    if (driver.cuCtxRecordEvent == nullptr) return wait_for_context(device);
-    const CurrentContext current(device);
-    auto event = std::make_shared<Event>(everything_on_, false);
-    device.check(driver.cuCtxRecordEvent(device.native(), event->native()), "recording an event");
-    everything_ = std::move(event);
-  };
-  if (device.has_faulted() || device.run_unless_capturing(fence)) everything_on_ = nullptr;
-}
-
 bool PendingUse::is_finished() noexcept {
-  return take_fences(true) && is_fenced() && has_settled(first_.fence) && has_settled(everything_) &&
+  return take_fences() && is_fenced() && has_settled(first_.fence) && ticket_.is_finished() &&
          std::all_of(others_.begin(), others_.end(),
                      [](const Point& point) { return has_settled(point.fence); });
 }
 
 bool PendingUse::demand() noexcept {
-  if (!take_fences(false) && !take_fences(false)) wait_without_fences();
-  for (const Fence& fence : {first_.fence, everything_}) {
-    if (fence) fence->demand();
-  }
+  if (!take_fences() && !take_fences()) wait_without_fences();
+  if (first_.fence) first_.fence->demand();
   for (const Point& point : others_) {
     if (point.fence) point.fence->demand();
   }
-  return is_fenced() || (take_fences(true) && is_fenced());
+  if (ticket_.device) ticket_.device->parking().demand();
+  return is_fenced();
 }
 
 void PendingUse::wait(const Wait& wait) {
+  if (ticket_.awaits_fence()) ticket_.device->parking().fence();
   wait.until([&] {
     if (!demand())
       refuse("cannot wait for a stream that another library is capturing; wait after the capture");
@@ -129,9 +107,11 @@ void Resource::note_use(Stream& stream) {
   latest_user_.store(&stream, std::memory_order_release);
 }
 
-void Resource::note_unseen_use(std::shared_ptr<Device> device) noexcept {
+void Resource::note_first_unseen_use(Device& device) {
+  device.parking().fence_if_full();
   const std::lock_guard lock(lock_);
-  unseen_on_.swap(device);
+  unseen_on_ = device.shared_from_this();
+  is_used_unseen_.store(true, std::memory_order_release);
 }
 
 std::vector<PendingUse::Point> Resource::users() const {
@@ -143,16 +123,10 @@ std::vector<PendingUse::Point> Resource::users() const {
   return points;
 }
 
-PendingUse Resource::pending_use() const {
-  std::unique_lock lock(lock_);
-  std::shared_ptr<Device> unseen_on = unseen_on_;
-  lock.unlock();
-  return PendingUse({}, users(), std::move(unseen_on));
-}
-
-PendingUse Resource::take_pending_use() noexcept {
+PendingUse Resource::take_pending_use(uint64_t bytes) noexcept {
   for (PendingUse::Point& user : users_) user.position = user.stream->position();
-  return PendingUse(present_point(home_), std::move(users_), std::move(unseen_on_));
+  const uint64_t ticket = unseen_on_ ? unseen_on_->parking().take_ticket(bytes) : 0;
+  return PendingUse(present_point(home_), std::move(users_), {std::move(unseen_on_), ticket});
 }
 
 }  // namespace gpucore

@@ -11,6 +11,15 @@
 
 namespace gpucore {
 
+// A place in a device's Parking. The empty one stands for nothing parked.
+struct ParkingTicket {
+  std::shared_ptr<Device> device;
+  uint64_t number = 0;
+
+  bool awaits_fence() const noexcept { return device && !device->parking().is_fenced(number); }
+  bool is_finished() const noexcept { return !device || device->parking().is_finished(number); }
+};
+
 // The work that had been queued on some streams at one moment. One thread uses it at a time.
 class PendingUse {
  public:
@@ -21,30 +30,29 @@ class PendingUse {
   };
 
   PendingUse() = default;
-  // `everything_on`, if not null, adds all the work in that context, whoever queued it.
-  explicit PendingUse(Point first, std::vector<Point> others = {},
-                      std::shared_ptr<Device> everything_on = {}) noexcept;
+  // A ticket adds all the work in that context, whoever queued it.
+  explicit PendingUse(Point first, std::vector<Point> others = {}, ParkingTicket ticket = {}) noexcept;
 
   // Never throws: what cannot be learned now counts as unfinished.
   bool is_finished() noexcept;
-  // Starts the work, where a device defers it. Returns false while a capture hides when it finishes.
+  // Starts the work, where a device defers it. Returns false while it is parked, or a capture hides
+  // when it finishes.
   bool demand() noexcept;
   // A fault ends it without an error, since lost work touches nothing.
   void wait(const Wait& wait);
 
   // Uses with the same key tend to finish in order.
   const void* order_key() const noexcept { return order_key_; }
+  const ParkingTicket& ticket() const noexcept { return ticket_; }
 
  private:
-  bool take_fences(bool may_block) noexcept;
-  void fence_everything(bool may_block);
+  bool take_fences() noexcept;
   bool is_fenced() const noexcept;
   void wait_without_fences() noexcept;
 
   Point first_;
   std::vector<Point> others_;
-  std::shared_ptr<Device> everything_on_;
-  Fence everything_;
+  ParkingTicket ticket_;
   const void* order_key_ = nullptr;
 };
 
@@ -59,15 +67,17 @@ class Resource : public std::enable_shared_from_this<Resource> {
     return &stream == home_ || &stream == latest_user_.load(std::memory_order_acquire) || has_user(stream);
   }
   void note_use(Stream& stream);
-  // Another library may use it on any stream of this device.
-  void note_unseen_use(std::shared_ptr<Device> device) noexcept;
+  // Another library may use it on any stream of this device, so its release will park it. Call it with no
+  // lock held, as it makes room for that.
+  void note_unseen_use(Device& device) {
+    if (!is_used_unseen_.load(std::memory_order_acquire)) note_first_unseen_use(device);
+  }
 
   // What a stream must wait for before its first use.
   virtual Fence readiness() { return nullptr; }
 
   // The streams that have used it, and how far each has come.
   std::vector<PendingUse::Point> users() const;
-  PendingUse pending_use() const;
 
   bool is_in_a_graph() const noexcept { return graph_holds_ != 0; }
 
@@ -77,16 +87,18 @@ class Resource : public std::enable_shared_from_this<Resource> {
 
   // For destructors.
   bool is_used_away_from_home() const noexcept { return !users_.empty() || unseen_on_; }
-  PendingUse take_pending_use() noexcept;
+  PendingUse take_pending_use(uint64_t bytes = 0) noexcept;
 
  private:
   friend class GraphHold;
 
   bool has_user(const Stream& stream) const noexcept;
+  void note_first_unseen_use(Device& device);
 
   Stream* const home_;
   std::atomic<const Stream*> latest_user_{nullptr};
   mutable SpinLock lock_;
+  std::atomic<bool> is_used_unseen_{false};
   std::atomic<uint32_t> graph_holds_{0};
   std::vector<PendingUse::Point> users_;  // Sorted by stream.
   std::shared_ptr<Device> unseen_on_;

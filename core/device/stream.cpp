@@ -89,7 +89,7 @@ cu::Stream Stream::expose() noexcept {
 
 void Stream::submit(const Work& work, Enqueue enqueue) {
   device_->check_health();
-  const CurrentContext current(*device_);
+  const QueueingContext current(*device_);
 
   for (const Resource* resource : work.uses) {
     if (!resource->is_used_on(*this)) return submit_first_use(work, enqueue);
@@ -147,7 +147,7 @@ void Stream::await_turn(const Work& work, const Wait& wait) {
 void Stream::refuse_capture(std::string_view action) const {
   bool capturing = is_capturing();
   if (!capturing && exposed_) {
-    const CurrentContext current(*device_);
+    const QueueingContext current(*device_);
     capturing = is_captured_by_others();
   }
   if (capturing) {
@@ -157,145 +157,11 @@ void Stream::refuse_capture(std::string_view action) const {
   }
 }
 
-bool Stream::is_captured_by_others() const {
+bool Stream::is_in_foreign_capture() const {
   if (!exposed_) return false;
-  auto status = cu::CaptureStatus::none;
-  device_->check(device_->driver().cuStreamIsCapturing(native_, &status),
-                 "asking whether a stream is capturing");
-  return status != cu::CaptureStatus::none;
-}
-
-std::shared_ptr<Event> Stream::record(bool timing) {
-  device_->check_health();
-  const CurrentContext current(*device_);
-  auto event = std::make_shared<Event>(device_, timing);
+  const QueueingContext current(*device_);
   const std::lock_guard lock(mutex_);
-  if (capture_ && timing) refuse("an event with timing cannot be captured; record it around the replay");
-  if (capture_) event->set_capture(capture_);
-  device_->check(device_->driver().cuEventRecord(event->native(), native_), "recording an event");
-  return event;
-}
-
-void Stream::wait_for(Event& event) {
-  device_->check_health();
-  if (&event.device().driver() != &device_->driver()) {
-    refuse("a stream on ", device_->id(), " cannot wait for ", event.device().id(),
-           "; wait on the host instead");
-  }
-  const CurrentContext current(*device_);
-  const std::shared_ptr<Capture> capture = event.capture();
-  const std::lock_guard lock(mutex_);
-  if (event.is_captured()) {
-    if (!capture) refuse("the event was recorded in a capture that has ended; record a new one");
-    if (capture_ && capture_ != capture) refuse("the event belongs to another capture than the stream");
-    if (!capture_) return capture->join(*this, event);
-  } else if (capture_) {
-    if (event.is_done()) return;
-    refuse(
-        "a capture cannot wait for unfinished work outside it; make the stream that replays the graph wait");
-  }
-  wait_locked(event);
-}
-
-void Stream::wait_locked(const Event& event) {
-  if (event.is_known_done()) return;
-  if (!capture_) ++submitted_;
-  device_->check(device_->driver().cuStreamWaitEvent(native_, event.native(), 0), "waiting for an event");
-}
-
-void Stream::add_callback(std::function<void(const Device&)> callback) {
-  device_->check_health();
-  refuse_capture("a callback");
-  PendingUse use({shared_from_this(), position()});
-  use.demand();
-  CompletionQueue::callbacks().post(
-      use, [device = device_, callback = std::move(callback)] { callback(*device); });
-}
-
-bool Stream::query() {
-  device_->check_health();
-  refuse_capture("a query");
-  if (has_reached(position())) return true;
-  const CurrentContext current(*device_);
-  const std::lock_guard lock(mutex_);
-  if (capture_) refuse_capture("a query");
-  const cu::Result result = device_->driver().cuStreamQuery(native_);
-  if (result != cu::Result::not_ready) {
-    device_->check(result, "querying a stream");
-    return true;
-  }
-  // One who polls is waiting, and would otherwise poll for ever.
-  if (device_->driver().demand != nullptr) {
-    if (const Fence fence = fence_locked(position())) fence->demand();
-  }
-  return false;
-}
-
-// An event would add microseconds to so short a wait.
-bool Stream::finishes_shortly() {
-  if (exposed_) return false;  // Others' work might come between the two calls, and block the second.
-  const cu::Driver& driver = device_->driver();
-  const CurrentContext current(*device_);
-  const auto deadline = Wait::Clock::now() + std::chrono::microseconds(50);
-  const std::lock_guard lock(mutex_);
-  if (closed_ || capture_) return false;
-  cu::Result result{};
-  while ((result = driver.cuStreamQuery(native_)) == cu::Result::not_ready) {
-    if (Wait::Clock::now() > deadline) return false;
-  }
-  device_->check(result, "waiting for queued work");
-  // Returns at once. Only a real wait makes the driver print kernels' output and trim its pools.
-  if (only_copies_until_ != submitted_)
-    device_->check(driver.cuStreamSynchronize(native_), "waiting for queued work");
-  completed_ = submitted_.load();
-  return true;
-}
-
-void Stream::synchronize(const Wait& wait) {
-  device_->check_health();
-  refuse_capture("a wait for the stream");
-  const uint64_t asked = position();
-  if (has_reached(asked) || finishes_shortly()) return;
-  const Fence fence = fence_at(asked);
-  if (!fence) return;
-  fence->synchronize(wait);
-  const std::lock_guard lock(mutex_);
-  uint64_t reached = std::max(asked, completed_.load());
-  for (const Milestone& milestone : milestones_) {
-    if (milestone.fence == fence) reached = std::max(reached, milestone.position);
-  }
-  completed_ = reached;
-}
-
-Fence Stream::fence_at(uint64_t position) {
-  if (has_reached(position)) return nullptr;
-  const CurrentContext current(*device_);
-  const std::lock_guard lock(mutex_);
-  return fence_locked(position);
-}
-
-Fence Stream::fence_locked(uint64_t position) {
-  if (has_reached(position)) return nullptr;
-  for (const Milestone& milestone : milestones_) {
-    if (milestone.position >= position) return milestone.fence;
-  }
-  // Closing and capturing each begin with a fence, and no work can follow it.
-  if (closed_ || capture_) return milestones_.back().fence;
-  if (is_captured_by_others()) refuse("another library is capturing the stream; wait until it has finished");
-
-  Milestone milestone{++submitted_, std::make_shared<Event>(device_, false)};
-  device_->check(device_->driver().cuEventRecord(milestone.fence->native(), native_), "recording an event");
-  std::move(milestones_.begin() + 1, milestones_.end(), milestones_.begin());
-  milestones_.back() = std::move(milestone);
-  return milestones_.back().fence;
-}
-
-bool Stream::wait_without_fence() {
-  const CurrentContext current(*device_);
-  const std::lock_guard lock(mutex_);
-  if (closed_ || capture_ || is_captured_by_others()) return false;
-  device_->check(device_->driver().cuStreamSynchronize(native_), "waiting for a stream");
-  return true;
+  return !capture_ && is_captured_by_others();
 }
 
 void Stream::close() noexcept {
@@ -322,10 +188,7 @@ void Stream::close() noexcept {
   exposed_ = false;
   lock.unlock();
 
-  std::unique_lock attachments_lock(attachments_lock_);
-  const auto attachments = std::move(attachments_);
-  attachments_lock.unlock();
-  for (const auto& entry : attachments) entry.second->stream_closed();
+  attachments_.close();
   partition_ = nullptr;
 
   // Until its work is done the stream stays listed, so that a wait for the context includes it.
@@ -335,29 +198,6 @@ void Stream::close() noexcept {
   };
   if (!last || last->is_known_done()) return finish();
   CompletionQueue::cleanups().post_or_run(PendingUse({shared_from_this(), position()}), finish);
-}
-
-std::shared_ptr<StreamAttachment> Stream::attachment(const void* key) const noexcept {
-  const std::lock_guard lock(attachments_lock_);
-  for (const auto& entry : attachments_) {
-    if (entry.first == key) return entry.second;
-  }
-  return nullptr;
-}
-
-std::shared_ptr<StreamAttachment> Stream::attach(const void* key,
-                                                 std::shared_ptr<StreamAttachment> attachment) {
-  const std::lock_guard lock(attachments_lock_);
-  for (const auto& entry : attachments_) {
-    if (entry.first == key) return entry.second;
-  }
-  return attachments_.emplace_back(key, attachment).second;
-}
-
-void Stream::detach(const void* key) noexcept {
-  const auto outlives_the_lock = attachment(key);
-  const std::lock_guard lock(attachments_lock_);
-  std::erase_if(attachments_, [&](const auto& entry) { return entry.first == key; });
 }
 
 }  // namespace gpucore

@@ -1,4 +1,9 @@
 // A stream, and the one path by which work reaches it.
+//
+// A stream numbers the work that it queues, and remembers its latest fences and the highest number that it
+// has seen finish. So a wait for a stream that is known to be idle makes no driver call, and many releases
+// share one event. Once its driver's stream is exposed, others may queue work on it or capture it, and only
+// the driver can say.
 #pragma once
 
 #include <array>
@@ -12,6 +17,7 @@
 
 #include "core/device/green_context.hpp"
 #include "core/device/resource.hpp"
+#include "core/device/stream_attachments.hpp"
 
 namespace gpucore {
 
@@ -24,13 +30,6 @@ struct Work {
   // Set for a user's launch, whose arguments a graph may replace. Only the graph looks inside.
   void* kernel = nullptr;
   bool only_copies = false;  // It prints nothing and frees nothing, which makes the wait for it cheaper.
-};
-
-// What a higher layer keeps for one stream, until that closes.
-class StreamAttachment {
- public:
-  virtual ~StreamAttachment() = default;
-  virtual void stream_closed() noexcept = 0;
 };
 
 // Resources keep the streams that used them, so this object can outlive its owner's `close`. From then on it
@@ -59,9 +58,14 @@ class Stream : public std::enable_shared_from_this<Stream> {
   }
   int priority() const;
   bool is_capturing() const noexcept { return capturing_.load(std::memory_order_relaxed); }
+  bool is_in_foreign_capture() const;
+  bool is(cu::Stream other) const noexcept {
+    return other == native_ || (is_legacy(other) && is_legacy(native_));
+  }
 
   // Hands out the driver's stream. Work that we do not see may follow, so it is never again taken for idle.
   cu::Stream expose() noexcept;
+  bool is_exposed() const noexcept { return exposed_.load(std::memory_order_relaxed); }
 
   // Queues work by calling `enqueue` with the context current. Everything that it uses stays alive until it
   // has run, or joins the graph if the stream is capturing.
@@ -80,6 +84,13 @@ class Stream : public std::enable_shared_from_this<Stream> {
 
   std::shared_ptr<Event> record(bool timing);
   void wait_for(Event& event);
+  // The same with another library's objects. A stream that waits for one that is being captured joins the
+  // capture.
+  void wait_for_foreign(cu::Stream producer);
+  void wait_for_foreign(cu::Event event);
+  // The consumer waits for what this stream has queued, unless that is in a capture and the consumer is not.
+  void precede_foreign(cu::Stream consumer);
+
   // Runs on the callbacks' thread, in order, once the work queued so far is done or lost.
   void add_callback(std::function<void(const Device&)> callback);
   bool query();
@@ -99,10 +110,7 @@ class Stream : public std::enable_shared_from_this<Stream> {
   // Whether it is closed and its work was seen to finish.
   bool is_over() const noexcept { return over_.load(); }
 
-  std::shared_ptr<StreamAttachment> attachment(const void* key) const noexcept;
-  // Returns the attachment that the key has from now on, which may be an earlier one.
-  std::shared_ptr<StreamAttachment> attach(const void* key, std::shared_ptr<StreamAttachment> attachment);
-  void detach(const void* key) noexcept;
+  StreamAttachments& attachments() noexcept { return attachments_; }
 
  private:
   friend class Capture;
@@ -118,8 +126,8 @@ class Stream : public std::enable_shared_from_this<Stream> {
   // These need the mutex, and a current context.
   void enqueue_locked(const Work& work, Enqueue enqueue);
   Fence fence_locked(uint64_t position);
-  bool is_captured_by_others() const;
-  void wait_locked(const Event& event);
+  bool is_captured_by_others() const { return exposed_ && device_->is_captured(native_); }
+  void wait_locked(Event& event);
 
   std::shared_ptr<Device> device_;
   std::shared_ptr<Partition> partition_;
@@ -141,8 +149,7 @@ class Stream : public std::enable_shared_from_this<Stream> {
   std::atomic<bool> capturing_{false};
   std::atomic<bool> over_{false};
 
-  mutable SpinLock attachments_lock_;
-  std::vector<std::pair<const void*, std::shared_ptr<StreamAttachment>>> attachments_;
+  StreamAttachments attachments_;
 };
 
 // Closes its stream when it goes.

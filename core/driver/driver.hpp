@@ -134,6 +134,9 @@ struct Driver {
   // A pool takes the block back. Both marks take effect after the work queued so far on the stream, or at
   // once if it is null. They apply to pinned blocks too, which may be parts of one registered range.
   void (*mark_freed)(Address block, size_t size, Stream in_order_of) noexcept = nullptr;
+  // Kernels may touch this ordinary host memory until it is closed. Ranges may overlap and repeat.
+  void (*open_host_memory)(Address address, size_t size) = nullptr;
+  void (*close_host_memory)(Address address, size_t size) noexcept = nullptr;
   // Somebody waits for this event by polling. A query alone never starts deferred work.
   void (*demand)(Event event) noexcept = nullptr;
   // What the context's first fault was, and where.

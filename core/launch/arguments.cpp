@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "core/memory/host_memory.hpp"
+#include "core/memory/lent_memory.hpp"
 
 namespace gpucore {
 namespace {
@@ -13,7 +14,8 @@ using Form = Parameter::Form;
 bool is_whole_aggregate(const Parameter& parameter, ElementType given) {
   if (given.size != parameter.type.size * parameter.lanes) return false;
   if (given.kind == ElementKind::record)
-    return parameter.lanes > 1 || parameter.type.kind == ElementKind::record;
+    return parameter.lanes > 1 || parameter.type.kind == ElementKind::record || parameter.type.is_float8();
+  if (given.is_float8()) return parameter.type.kind == ElementKind::record;
   return given.kind == ElementKind::complex && parameter.lanes == 2 &&
          parameter.type.kind == ElementKind::floating;
 }
@@ -23,8 +25,17 @@ bool points_to(const Parameter& parameter, ElementType given) {
   if (given.kind == ElementKind::untyped || parameter.type.kind == ElementKind::untyped) return true;
   if (parameter.type.kind == ElementKind::record && given.size == parameter.type.size) return true;
   if (parameter.is_plain_char && given.size == 1)
-    return given.is_integer() || given.kind == ElementKind::record;
+    return given.is_integer() || given.is_float8() || given.kind == ElementKind::record;
+  // Where there is no type for them, float8 numbers are kept as bytes.
+  if (parameter.type.is_float8() && parameter.lanes == 1 && given.size == 1) return !given.is_float8();
   return is_whole_aggregate(parameter, given);
+}
+
+bool is_expanded(const Layout& layout) {
+  for (uint32_t axis = 0; axis < layout.rank; ++axis) {
+    if (layout.shape[axis] > 1 && layout.strides[axis] == 0) return element_count(layout) != 0;
+  }
+  return false;
 }
 
 std::string describe_value(ElementType type) {
@@ -43,6 +54,8 @@ void Arguments::refuse_count(const Kernel& kernel, uint64_t count) {
 void Arguments::hold(std::shared_ptr<Resource> resource) {
   *next_use_++ = held_.emplace_back(std::move(resource)).get();
 }
+
+void Arguments::keep(std::shared_ptr<void> owner) { hold(std::make_shared<LentMemory>(std::move(owner))); }
 
 std::string Arguments::objection_to_next(const std::string& what_came, const std::string& why) const {
   return text("argument ", next_ - kernel_.signature().parameters.data() + 1, " of ", kernel_.description(),
@@ -150,11 +163,53 @@ void Arguments::add_array(const ArrayView& array) {
   } else if (!empty && next().form != Form::value) {
     address = hold_host_array(array, read_only);
   }
+  finish_array(layout, address, read_only);
+}
+
+void Arguments::add_any_tensor(const dlpack::Tensor& tensor, ElementType type, bool read_only) {
+  const Layout layout = naming_next("a bad tensor", [&] { return dlpack::layout_of(tensor, type); });
+  const Extent extent = extent_of(layout);
+  const uint64_t address = extent.size() == 0 ? 0 : dlpack::address_of(tensor);
+  if (extent.size() != 0 && tensor.data == nullptr) refuse_next(text("a ", layout), "it has no memory");
+
+  Device& device = kernel_.device();
+  if (tensor.device.type == dlpack::DeviceType::cpu) {
+    open_host_tensor(layout, address);
+  } else if (tensor.device.type != dlpack::DeviceType::cuda || tensor.device.id != kernel_.gpu_ordinal()) {
+    if (rules_ == Rules::call && tensor.device.type == dlpack::DeviceType::cuda && !device.id().is_cpu()) {
+      refuse_next(text("a tensor on cuda:", tensor.device.id), "the first is on ", device.id(),
+                  "; the tensors of a call must be on one device");
+    }
+    // Managed and pinned memory belong to no one device, and the CPU device's memory goes by CUDA's name.
+    naming_next("a tensor that is not on the kernel's device",
+                [&] { check_device_memory(device, address + extent.low, extent.size(), true); });
+  }
+  finish_array(layout, address, read_only);
+}
+
+void Arguments::open_host_tensor(const Layout& layout, uint64_t address) {
+  const Device& device = kernel_.device();
+  if (rules_ != Rules::call || device.driver().open_host_memory == nullptr) {
+    refuse_next(text("a CPU tensor, a ", layout, " in host memory"), "the kernel runs on ", device.id(),
+                "; move the tensor there");
+  }
+  const Extent extent = extent_of(layout);
+  names_host_memory_ = true;
+  if (extent.size() != 0)
+    hold(std::make_shared<OpenedHostMemory>(device.driver(), address + extent.low, extent.size()));
+}
+
+void Arguments::finish_array(const Layout& layout, uint64_t address, bool read_only) {
   if (const char* why = objection_to_memory(address, layout.type, read_only))
     refuse_next(text("a ", layout), why);
+  if (rules_ == Rules::call && next().form != Form::unknown && !next().is_const && is_expanded(layout)) {
+    refuse_next(
+        text("a ", layout),
+        "it is expanded, so several of its elements are one, and the kernel may write to it; pass a copy");
+  }
 
   if (next().form == Form::strided) {
-    pack_strided(array, address);
+    pack_strided(layout, address);
   } else if (is_contiguous(layout)) {
     std::memcpy(place(), &address, sizeof address);
   } else {
@@ -179,9 +234,8 @@ uint64_t Arguments::hold_host_array(const ArrayView& array, bool& read_only) {
   return address;
 }
 
-void Arguments::pack_strided(const ArrayView& array, uint64_t address) {
+void Arguments::pack_strided(const Layout& layout, uint64_t address) {
   const Parameter& parameter = next();
-  const Layout& layout = array.layout;
   if (layout.rank != parameter.rank) refuse_next(text("a ", layout), "the ranks differ");
   if (parameter.type.size != 0 && layout.type.size != parameter.type.size * parameter.lanes) {
     refuse_next(text("a ", layout), "its elements have another size");

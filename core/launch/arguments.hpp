@@ -6,9 +6,11 @@
 #include <memory>
 #include <vector>
 
+#include "core/array/dlpack.hpp"
 #include "core/launch/module.hpp"
 #include "core/launch/number.hpp"
 #include "core/memory/array_view.hpp"
+#include "core/support/arithmetic.hpp"
 #include "core/support/error.hpp"
 #include "core/support/inline_array.hpp"
 
@@ -21,8 +23,11 @@ class Arguments {
  public:
   static constexpr size_t kUsualCount = 12;
 
+  // A call, unlike a launch, refuses to write to an expanded array, and takes host tensors on the CPU device.
+  enum class Rules : uint8_t { launch, call };
+
   // Refuses a `count` that is not the kernel's. The caller keeps the kernel alive.
-  Arguments(Kernel& kernel, uint64_t count);
+  Arguments(Kernel& kernel, uint64_t count, Rules rules = Rules::launch);
   Arguments(const Arguments&) = delete;
   Arguments& operator=(const Arguments&) = delete;
 
@@ -32,12 +37,20 @@ class Arguments {
   // The caller keeps the buffer alive.
   void add_buffer(Buffer& buffer, uint64_t offset, ElementType type, bool read_only);
   void add_array(const ArrayView& array);
+  // Adds `size` contiguous bytes if they plainly fit. False says only that add_array must decide.
+  bool add_usual_array(Buffer& buffer, uint64_t offset, uint64_t size, ElementType type,
+                       bool read_only) noexcept;
+  // Another library's memory, which the caller keeps alive. A `type` with a size stands in for the tensor's.
+  void add_tensor(const dlpack::Tensor& tensor, ElementType type, bool read_only);
   void add_address(uint64_t address);
+  // Keeps `owner` until the launch has run. At most once.
+  void keep(std::shared_ptr<void> owner);
 
   Kernel& kernel() const noexcept { return kernel_; }
   void** pointers() noexcept { return pointers_.data(); }
   // The module, and the memory that the arguments name.
   Uses uses() const noexcept { return {uses_.data(), next_use_}; }
+  bool names_host_memory() const noexcept { return names_host_memory_; }
 
   // Refuses the next argument: "argument 3 of saxpy(...) is <what came>, but ...".
   template <class... Parts>
@@ -45,9 +58,18 @@ class Arguments {
                                                           const Parts&... why) const {
     refuse(objection_to_next(what_came, text(why...)));
   }
-  std::string objection_to_next(const std::string& what_came, const std::string& why) const;
+  // Names the next argument in an error of `action`, which knows nothing of launches.
+  template <class Action>
+  auto naming_next(const char* what_came, Action action) const {
+    try {
+      return action();
+    } catch (const Error& error) {
+      throw Error(error.kind(), objection_to_next(what_came, error.what()));
+    }
+  }
 
  private:
+  std::string objection_to_next(const std::string& what_came, const std::string& why) const;
   [[noreturn, gnu::cold]] static void refuse_count(const Kernel& kernel, uint64_t count);
   static size_t checked_count(const Kernel& kernel, uint64_t count) {
     if (count != kernel.signature().parameters.size()) refuse_count(kernel, count);
@@ -61,6 +83,11 @@ class Arguments {
   void add_any_number(const Number& number);
   void add_any_value(ElementType type, const void* bytes);
   void add_any_buffer(Buffer& buffer, uint64_t offset, ElementType type, bool read_only);
+  void add_any_tensor(const dlpack::Tensor& tensor, ElementType type, bool read_only);
+  bool plainly_fits(uint64_t address, ElementType type, bool read_only) const noexcept {
+    return next_->form == Parameter::Form::pointer && type == next_->type &&
+           (address & (next_->type_alignment - 1)) == 0 && (!read_only || next_->is_const);
+  }
   void finish_argument() noexcept {
     *next_pointer_++ = place();
     ++next_;
@@ -75,23 +102,28 @@ class Arguments {
   // The reason why memory of this kind cannot be the next argument, or null.
   const char* objection_to_memory(uint64_t address, ElementType type, bool read_only) const noexcept;
   uint64_t hold_host_array(const ArrayView& array, bool& read_only);
-  void pack_strided(const ArrayView& array, uint64_t address);
+  void open_host_tensor(const Layout& layout, uint64_t address);
+  void finish_array(const Layout& layout, uint64_t address, bool read_only);
+  void pack_strided(const Layout& layout, uint64_t address);
 
   Kernel& kernel_;
   const Parameter* next_;
+  Rules rules_;
+  bool names_host_memory_ = false;
   void** next_pointer_;
   Resource** next_use_;
   std::vector<std::shared_ptr<Resource>> held_;
   InlineArray<void*, kUsualCount> pointers_;
-  InlineArray<Resource*, kUsualCount + 1> uses_;
+  InlineArray<Resource*, kUsualCount + 2> uses_;
   InlineArray<std::byte, 512> bytes_;
 };
 
-inline Arguments::Arguments(Kernel& kernel, uint64_t count)
+inline Arguments::Arguments(Kernel& kernel, uint64_t count, Rules rules)
     : kernel_(kernel),
       next_(kernel.signature().parameters.data()),
+      rules_(rules),
       pointers_(checked_count(kernel, count)),
-      uses_(count + 1),
+      uses_(count + 2),
       bytes_(kernel.argument_bytes()) {
   next_pointer_ = pointers_.data();
   next_use_ = uses_.data();
@@ -121,15 +153,37 @@ inline Arguments::Arguments(Kernel& kernel, uint64_t count)
   finish_argument();
 }
 
+[[gnu::always_inline]] inline bool Arguments::add_usual_array(Buffer& buffer, uint64_t offset, uint64_t size,
+                                                              ElementType type, bool read_only) noexcept {
+  const uint64_t address = buffer.address() + offset;
+  if (!plainly_fits(address, type, read_only || buffer.is_read_only()) ||
+      !fits_within(offset, size, buffer.size()) || &buffer.device() != &kernel_.device()) [[unlikely]] {
+    return false;
+  }
+  finish_buffer(buffer, address);
+  return true;
+}
+
 [[gnu::always_inline]] inline void Arguments::add_buffer(Buffer& buffer, uint64_t offset, ElementType type,
                                                          bool read_only) {
-  const uint64_t address = buffer.address() + offset;
-  if (next_->form == Parameter::Form::pointer && (type == next_->type || type.kind == ElementKind::untyped) &&
-      offset <= buffer.size() && (address & (next_->type_alignment - 1)) == 0 && !read_only &&
-      !buffer.is_read_only() && &buffer.device() == &kernel_.device()) [[likely]] {
-    return finish_buffer(buffer, address);
-  }
-  add_any_buffer(buffer, offset, type, read_only);
+  if (!add_usual_array(buffer, offset, 0, type.kind == ElementKind::untyped ? next_->type : type, read_only))
+    add_any_buffer(buffer, offset, type, read_only);
+}
+
+[[gnu::always_inline]] inline void Arguments::add_tensor(const dlpack::Tensor& tensor, ElementType type,
+                                                         bool read_only) {
+  const uint64_t address = dlpack::address_of(tensor);
+  const ElementType own{dlpack::kind_of(tensor.dtype.code), 0, tensor.dtype.bits / 8U};
+  const bool usual =
+      tensor.device.type == dlpack::DeviceType::cuda && tensor.device.id == kernel_.gpu_ordinal() &&
+      tensor.data != nullptr && tensor.shape != nullptr &&
+      (type.size != 0 || (tensor.dtype.lanes == 1 && tensor.dtype.bits % 8 == 0 && own.size != 0)) &&
+      plainly_fits(address, type.size != 0 ? type : own, read_only) &&
+      (tensor.strides == nullptr || dense_span(1, tensor.ndim, tensor.shape, tensor.strides) != 0);
+  if (!usual) [[unlikely]]
+    return add_any_tensor(tensor, type, read_only);
+  std::memcpy(place(), &address, sizeof address);
+  finish_argument();
 }
 
 }  // namespace gpucore

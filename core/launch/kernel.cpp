@@ -4,7 +4,11 @@
 namespace gpucore {
 
 Kernel::Kernel(Module& module, cu::Function native, KernelSignature signature)
-    : module_(module), native_(native), signature_(std::move(signature)), description_(text(signature_)) {
+    : module_(module),
+      native_(native),
+      signature_(std::move(signature)),
+      description_(text(signature_)),
+      gpu_ordinal_(device().id().is_cpu() ? INT32_MIN : device().id().ordinal) {
   const auto read = [&](cu::FunctionAttribute attribute) {
     int value = 0;
     device().check(device().driver().cuFuncGetAttribute(&value, attribute, native),
@@ -25,6 +29,8 @@ Kernel::Kernel(Module& module, cu::Function native, KernelSignature signature)
     argument_bytes_ = std::max(argument_bytes_, parameter.offset + parameter.size);
   }
 }
+
+Kernel& Kernel::twin_on(DeviceId id) { return *module_.twin_on(id).kernel(signature_.symbol); }
 
 void Kernel::refuse_block_threads(uint64_t threads) const {
   refuse("a block of ", threads, " threads cannot run ", signature_.name, ", which takes 1 to ",

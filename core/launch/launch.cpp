@@ -23,9 +23,9 @@ void check_dimensions(const char* what, const Dimensions& size, const Dimensions
   if (size[0] > limit[0] || size[1] > limit[1] || size[2] > limit[2]) refuse_dimensions(what, size, limit);
 }
 
-[[gnu::noinline]] void check_cluster(const Stream& stream, Kernel& kernel, const LaunchConfig& config) {
-  if (!stream.device().limits().clusters) {
-    fail(ErrorKind::unavailable, stream.device().id(),
+[[gnu::noinline]] void check_cluster(Kernel& kernel, const LaunchConfig& config, uint32_t sm_count) {
+  if (!kernel.device().limits().clusters) {
+    fail(ErrorKind::unavailable, kernel.device().id(),
          " has no thread-block clusters; they need architecture 90 or later");
   }
   const Dimensions& cluster = config.cluster[0] != 0 ? config.cluster : kernel.required_cluster();
@@ -35,10 +35,10 @@ void check_dimensions(const char* what, const Dimensions& size, const Dimensions
   }
   check_dimensions("cluster", cluster, {kMostClusterBlocks, kMostClusterBlocks, kMostClusterBlocks});
   const uint64_t blocks = volume(cluster);
-  const uint64_t most = std::min<uint64_t>(kMostClusterBlocks, stream.sm_count());
+  const uint64_t most = std::min<uint64_t>(kMostClusterBlocks, sm_count);
   if (blocks > most)
-    refuse("a cluster of ", blocks, " blocks is too large; this stream's ", stream.sm_count(),
-           " SMs run at most ", most);
+    refuse("a cluster of ", blocks, " blocks is too large; this stream's ", sm_count, " SMs run at most ",
+           most);
   for (size_t axis = 0; axis < 3; ++axis) {
     if (config.grid[axis] % cluster[axis] == 0) continue;
     refuse("the grid (", join(config.grid), ") is no multiple of the cluster (", join(cluster), ")");
@@ -46,18 +46,17 @@ void check_dimensions(const char* what, const Dimensions& size, const Dimensions
   if (blocks > kPortableClusterBlocks) kernel.allow_large_clusters();
 }
 
-[[gnu::noinline]] void check_cooperative(const Stream& stream, Kernel& kernel, const LaunchConfig& config) {
-  if (!stream.device().limits().cooperative)
-    fail(ErrorKind::unavailable, stream.device().id(), " has no cooperative launch");
+[[gnu::noinline]] void check_cooperative(Kernel& kernel, const LaunchConfig& config, uint32_t sm_count) {
+  if (!kernel.device().limits().cooperative)
+    fail(ErrorKind::unavailable, kernel.device().id(), " has no cooperative launch");
   const uint64_t per_sm = kernel.blocks_per_sm(volume(config.block), config.shared_bytes);
-  if (volume(config.grid) <= per_sm * stream.sm_count()) return;
+  if (volume(config.grid) <= per_sm * sm_count) return;
   refuse("a cooperative launch needs all of its ", volume(config.grid),
-         " blocks to run at once, but this stream's ", stream.sm_count(), " SMs hold ",
-         per_sm * stream.sm_count(), " (", per_sm, " each); use a smaller grid");
+         " blocks to run at once, but this stream's ", sm_count, " SMs hold ", per_sm * sm_count, " (",
+         per_sm, " each); use a smaller grid");
 }
 
-void check_config(const Stream& stream, Kernel& kernel, const LaunchConfig& config) {
-  const Device& device = stream.device();
+void check_config(const Device& device, uint32_t sm_count, Kernel& kernel, const LaunchConfig& config) {
   device.check_health();
   if (&kernel.device() != &device) {
     refuse("the kernel is loaded on ", kernel.device().id(), " and the stream is on ", device.id(),
@@ -67,8 +66,8 @@ void check_config(const Stream& stream, Kernel& kernel, const LaunchConfig& conf
   check_dimensions("block", config.block, device.limits().block);
   kernel.check_block_threads(volume(config.block));
   kernel.allow_shared_bytes(config.shared_bytes);
-  if ((config.cluster[0] | kernel.required_cluster()[0]) != 0) check_cluster(stream, kernel, config);
-  if (config.cooperative) check_cooperative(stream, kernel, config);
+  if ((config.cluster[0] | kernel.required_cluster()[0]) != 0) check_cluster(kernel, config, sm_count);
+  if (config.cooperative) check_cooperative(kernel, config, sm_count);
 }
 
 cu::Result enqueue_launch(const Kernel& kernel, const LaunchConfig& config, void** arguments,
@@ -97,11 +96,19 @@ cu::Result enqueue_launch(const Kernel& kernel, const LaunchConfig& config, void
   return driver.cuLaunchKernelEx(&native, kernel.native(), arguments, nullptr);
 }
 
+// The stream's context must be current.
+void keep_loaded_if_captured(Kernel& kernel, cu::Stream stream) {
+  if (!kernel.module().is_kept_loaded() && kernel.device().is_captured(stream)) kernel.module().keep_loaded();
+}
+
 void submit_launch(Stream& stream, Kernel& kernel, const LaunchConfig& config, void** arguments,
                    const Work& work) {
-  check_config(stream, kernel, config);
+  check_config(stream.device(), stream.sm_count(), kernel, config);
   if (config.grid[0] == 0) return;
-  stream.submit(work, [&](cu::Stream native) { return enqueue_launch(kernel, config, arguments, native); });
+  stream.submit(work, [&](cu::Stream native) {
+    if (stream.is_exposed() && !stream.is_capturing()) keep_loaded_if_captured(kernel, native);
+    return enqueue_launch(kernel, config, arguments, native);
+  });
 }
 
 }  // namespace
@@ -127,6 +134,36 @@ void launch(Stream& stream, const LaunchConfig& config, Arguments& arguments) {
   Kernel& kernel = arguments.kernel();
   submit_launch(stream, kernel, config, arguments.pointers(),
                 {"launching a kernel", arguments.uses(), &kernel});
+}
+
+void launch_untracked(cu::Stream stream, const LaunchConfig& config, Arguments& arguments) {
+  Kernel& kernel = arguments.kernel();
+  Device& device = kernel.device();
+  check_config(device, device.limits().sm_count, kernel, config);
+  if (config.grid[0] == 0) return;
+  kernel.module().note_unseen_use(device);
+  const QueueingContext current(device);
+  keep_loaded_if_captured(kernel, stream);
+  device.check(enqueue_launch(kernel, config, arguments.pointers(), stream), "launching a kernel");
+}
+
+void launch_in_order(Stream& stream, ForeignStreams others, const LaunchConfig& config,
+                     Arguments& arguments) {
+  if (others.empty() || stream.is_capturing()) return launch(stream, config, arguments);
+  Device& device = stream.device();
+  check_config(device, stream.sm_count(), arguments.kernel(), config);
+  const QueueingContext current(device);  // Once, for all the steps.
+  const auto native = [](uint64_t other) { return reinterpret_cast<cu::Stream>(other); };
+  // Stream 0 cannot join a capture. Work on a tensor that is being captured belongs in that graph all the
+  // same.
+  if (stream.is(nullptr) && device.is_captured(native(others[0]))) {
+    return launch_in_order(*Stream::adopt(stream.shared_device(), native(others[0]), nullptr), others, config,
+                           arguments);
+  }
+  for (const uint64_t other : others) stream.wait_for_foreign(native(other));
+  launch(stream, config, arguments);
+  // Also after reads, or the other library could overwrite what the kernel has yet to read.
+  for (const uint64_t other : others) stream.precede_foreign(native(other));
 }
 
 void launch_builtin(Stream& stream, Kernel& kernel, const LaunchConfig& config, void** arguments, Uses uses) {

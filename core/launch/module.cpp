@@ -4,9 +4,15 @@
 
 #include "core/device/completion_queue.hpp"
 #include "core/driver/result.hpp"
+#include "core/support/process.hpp"
 
 namespace gpucore {
 namespace {
+
+struct KeptModules {
+  std::mutex mutex;
+  std::vector<std::shared_ptr<Resource>> all;
+};
 
 std::string advice_on_loading(cu::Result result, const Program& program, const Device& device) {
   if (result == cu::Result::no_binary_for_gpu) {
@@ -48,6 +54,30 @@ Module::~Module() {
       take_pending_use(), [device = device_, program = program_, native = native_] {
         device->clean_up([&](const cu::Driver& driver) { driver.cuModuleUnload(native); });
       });
+}
+
+Module& Module::twin_on(DeviceId id) {
+  std::unique_lock lock(mutex_);
+  if (const auto found = twins_.find(id.key()); found != twins_.end()) return *found->second;
+  lock.unlock();
+  auto loaded = std::make_shared<Module>(Device::open(id), program_);  // May wait for the device.
+  lock.lock();
+  return *twins_.try_emplace(id.key(), std::move(loaded)).first->second;
+}
+
+void Module::keep_loaded() {
+  auto& kept = immortal<KeptModules>();
+  const std::lock_guard lock(kept.mutex);
+  kept.all.push_back(shared_from_this());
+  is_kept_loaded_ = true;
+}
+
+void Module::release_kept() noexcept {
+  auto& kept = immortal<KeptModules>();
+  std::unique_lock lock(kept.mutex);
+  const auto released = std::move(kept.all);
+  lock.unlock();
+  for (const auto& module : released) static_cast<Module&>(*module).is_kept_loaded_ = false;
 }
 
 std::shared_ptr<Kernel> Module::kernel(std::string_view name) {

@@ -22,6 +22,10 @@ class Kernel {
 
   Module& module() const noexcept { return module_; }
   Device& device() const noexcept;
+  // The device's number in other libraries' tensors. Negative on the CPU device, which none of them knows.
+  int32_t gpu_ordinal() const noexcept { return gpu_ordinal_; }
+  // The same kernel on any device, where it is loaded at first need and lives as long as this one.
+  Kernel& on(DeviceId id) { return id == device().id() ? *this : twin_on(id); }
   cu::Function native() const noexcept { return native_; }
   const KernelSignature& signature() const noexcept { return signature_; }
   const std::string& description() const noexcept { return description_; }
@@ -53,11 +57,13 @@ class Kernel {
  private:
   [[noreturn, gnu::cold]] void refuse_block_threads(uint64_t threads) const;
   void opt_into_shared_bytes(uint64_t dynamic_bytes);
+  Kernel& twin_on(DeviceId id);
 
   Module& module_;
   cu::Function native_;
   KernelSignature signature_;
   std::string description_;
+  int32_t gpu_ordinal_;
   uint32_t argument_bytes_ = 0;
   uint32_t registers_ = 0;
   uint32_t max_block_threads_ = 0;
@@ -75,6 +81,15 @@ class Module final : public Resource {
 
   Device& device() const noexcept { return *device_; }
   const std::shared_ptr<const Program>& program() const noexcept { return program_; }
+  cu::Module native() const noexcept { return native_; }
+
+  // A second load of the program, on another device. It lives as long as this one.
+  Module& twin_on(DeviceId id);
+
+  // For another library's graph, whose end gpucore cannot see: keeps the module until a shutdown.
+  void keep_loaded();
+  bool is_kept_loaded() const noexcept { return is_kept_loaded_.load(std::memory_order_relaxed); }
+  static void release_kept() noexcept;
 
   // Both keep the module alive.
   std::shared_ptr<Kernel> kernel(std::string_view name);
@@ -88,9 +103,11 @@ class Module final : public Resource {
   std::shared_ptr<Device> device_;
   std::shared_ptr<const Program> program_;
   cu::Module native_ = nullptr;
+  std::atomic<bool> is_kept_loaded_{false};
 
   std::mutex mutex_;
   std::map<std::string, std::unique_ptr<Kernel>, std::less<>> kernels_;  // By the name that was asked for.
+  std::map<int32_t, std::shared_ptr<Module>> twins_;                     // By their devices' keys.
 };
 
 inline Device& Kernel::device() const noexcept { return module_.device(); }

@@ -19,7 +19,8 @@ class WrappedBuffer final : public Buffer {
   }
 
   ~WrappedBuffer() override {
-    if (is_used_away_from_home()) CompletionQueue::cleanups().let_go(take_pending_use(), std::move(owner_));
+    if (is_used_away_from_home())
+      CompletionQueue::cleanups().let_go(take_pending_use(size()), std::move(owner_));
   }
 
  private:
@@ -34,24 +35,12 @@ std::shared_ptr<Buffer> Buffer::wrap(Device& device, cu::Address address, uint64
   return std::make_shared<WrappedBuffer>(device, address, size, read_only, std::move(owner));
 }
 
-std::shared_ptr<Buffer> Buffer::adopt(Device& device, cu::Address address, uint64_t size, bool read_only,
+std::shared_ptr<Buffer> Buffer::adopt(Device& device, cu::Address address, uint64_t size, uint32_t flags,
                                       std::shared_ptr<void> owner) {
   check_size(size);
   device.check_health();
-  if (size != 0) {
-    // Both ends, since one range of addresses may be backed by several of the driver's allocations.
-    for (const cu::Address end : {address, address + size - 1}) {
-      const PointerInfo found = ask_driver_about(device.driver(), end);
-      if (found.kind != PointerKind::device && found.kind != PointerKind::managed) {
-        refuse("the ", ByteCount{size}, " at ", Hex{address}, " are not all memory of ", device.id(),
-               "; host memory is uploaded or registered instead");
-      }
-      if (found.kind == PointerKind::device && found.device != device.id()) {
-        refuse("the memory at ", Hex{address}, " is on ", found.device, ", not on ", device.id());
-      }
-    }
-  }
-  return wrap(device, address, size, read_only, std::move(owner));
+  check_device_memory(device, address, size, (flags & kMapped) != 0);
+  return wrap(device, address, size, (flags & kReadOnly) != 0, std::move(owner));
 }
 
 void Buffer::check_writable() const {
@@ -66,15 +55,13 @@ void Buffer::check_reachable_from(const Device& user) const {
 
 void Buffer::share(uint64_t consumer) {
   device_.check_health();
-  note_unseen_use(device_.shared_from_this());
+  note_unseen_use(device_);
   if (consumer == kUnknownStream) return;
   const CurrentContext current(device_);
+  auto* const stream = reinterpret_cast<cu::Stream>(consumer);
   for (const PendingUse::Point& user : users()) {
-    if (const Fence fence = user.stream->fence_at(user.position)) {
-      device_.check(
-          device_.driver().cuStreamWaitEvent(reinterpret_cast<cu::Stream>(consumer), fence->native(), 0),
-          "making another library's stream wait");
-    }
+    if (user.stream->is(stream)) continue;
+    if (const Fence fence = user.stream->fence_at(user.position)) fence->precede(device_, stream);
   }
 }
 

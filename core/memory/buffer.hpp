@@ -12,8 +12,9 @@ class Buffer : public Resource {
   // Memory that `owner` keeps valid. That is let go once the buffer is, and its queued work is done.
   static std::shared_ptr<Buffer> wrap(Device& device, cu::Address address, uint64_t size, bool read_only,
                                       std::shared_ptr<void> owner);
-  // The same for another library's memory, after checking that it is on this device.
-  static std::shared_ptr<Buffer> adopt(Device& device, cu::Address address, uint64_t size, bool read_only,
+  // The same for another library's memory, after checking that it is on this device. `flags`: kReadOnly, and
+  // kMapped to take pinned host memory too.
+  static std::shared_ptr<Buffer> adopt(Device& device, cu::Address address, uint64_t size, uint32_t flags,
                                        std::shared_ptr<void> owner);
 
   Device& device() const noexcept { return device_; }

@@ -17,7 +17,7 @@ class PoolBuffer final : public Buffer {
   ~PoolBuffer() override {
     if (address_ == 0) return;
     if (is_used_away_from_home()) {
-      cache_->retire(lease_.block, size(), take_pending_use());
+      cache_->retire(lease_.block, size(), take_pending_use(size()));
     } else {
       cache_->give_back(lease_.block, size());
     }
@@ -118,7 +118,8 @@ std::shared_ptr<Buffer> DevicePool::allocate(std::shared_ptr<BlockCache>&& cache
 }
 
 std::shared_ptr<BlockCache> DevicePool::cache_for(Stream& stream) {
-  if (auto found = stream.attachment(this)) return std::static_pointer_cast<BlockCache>(std::move(found));
+  if (auto found = stream.attachments().find(this))
+    return std::static_pointer_cast<BlockCache>(std::move(found));
   if (&stream.device() != &device())
     refuse("the pool is on ", device().id(), " and the stream on ", stream.device().id());
   auto cache = std::make_shared<BlockCache>(std::static_pointer_cast<DevicePool>(shared_from_this()), stream);
@@ -126,7 +127,7 @@ std::shared_ptr<BlockCache> DevicePool::cache_for(Stream& stream) {
     const std::lock_guard lock(mutex_);
     caches_.emplace(cache.get(), cache);
   }
-  return std::static_pointer_cast<BlockCache>(stream.attach(this, cache));
+  return std::static_pointer_cast<BlockCache>(stream.attachments().add(this, cache));
 }
 
 std::vector<std::shared_ptr<BlockCache>> DevicePool::caches() {
@@ -157,7 +158,6 @@ Block DevicePool::take_from_driver(Stream& stream, uint64_t size, const Wait& wa
 // other processes meanwhile.
 bool DevicePool::may_fit(uint64_t size) {
   if (size <= kLargestBlindRequest) return true;
-  const OutsideCaptures exempt(device().driver());
   const uint64_t reserved = read_attribute(cu::PoolAttribute::reserved_mem_current);
   const uint64_t idle = reserved - std::min<uint64_t>(taken_, reserved);
   return size <= idle || size - idle <= device().free_memory();
@@ -197,7 +197,6 @@ void DevicePool::fail_for_lack_of(uint64_t size) {
 
 bool DevicePool::free_in_order(Stream& stream, Block block) {
   const cu::Driver& driver = device().driver();
-  const OutsideCaptures exempt(driver);
   const bool freed = stream.submit_uncaptured("freeing", [&](cu::Stream native) {
     // A block that the driver will not take back is of no more use to us either.
     driver.cuMemFreeAsync(block.address, native);
@@ -247,6 +246,7 @@ PoolStats DevicePool::stats() {
 
 void DevicePool::trim(uint64_t keep, const Wait& wait) {
   device().check_health();
+  device().parking().fence_if_safe();
   const auto all = caches();
   for (const auto& cache : all) cache->flush();
   for (const auto& cache : all) cache->await_frees(wait);
@@ -279,7 +279,7 @@ void DevicePool::close() noexcept {
   attempt([&] {
     for (const auto& cache : caches()) {
       cache->stream_closed();
-      cache->stream().detach(this);
+      cache->stream().attachments().remove(this);
     }
   });
 }

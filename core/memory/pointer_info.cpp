@@ -24,6 +24,21 @@ PointerInfo ask_driver_about(const cu::Driver& driver, uint64_t address) {
   return {};
 }
 
+void check_device_memory(Device& device, uint64_t address, uint64_t size, bool may_be_mapped) {
+  if (size == 0) return;
+  // Both ends, since one range of addresses may be backed by several of the driver's allocations.
+  for (const cu::Address end : {address, address + size - 1}) {
+    const PointerInfo found = ask_driver_about(device.driver(), end);
+    if (found.kind == PointerKind::ordinary || (found.kind == PointerKind::pinned && !may_be_mapped)) {
+      refuse("the ", ByteCount{size}, " at ", Hex{address}, " are not all memory of ", device.id(),
+             "; host memory is uploaded or registered instead");
+    }
+    if (found.kind == PointerKind::device && found.device != device.id()) {
+      refuse("the memory at ", Hex{address}, " is on ", found.device, ", not on ", device.id());
+    }
+  }
+}
+
 PointerInfo pointer_info(uint64_t address) {
   if (address == 0 || address == UINT64_MAX) return {};
   if (const auto ours = find_host_memory(address, 1).memory)

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "core/device/catalog.hpp"
+#include "core/device/device.hpp"
 
 namespace gpucore {
 
@@ -18,6 +18,9 @@ struct PointerInfo {
 
 // One quick driver call, which leaves out the flags and calls all pinned memory `pinned`.
 PointerInfo ask_driver_about(const cu::Driver& driver, uint64_t address);
+
+// Refuses a range that is not this device's memory, managed memory or, if `may_be_mapped`, pinned memory.
+void check_device_memory(Device& device, uint64_t address, uint64_t size, bool may_be_mapped);
 
 PointerInfo pointer_info(uint64_t address);
 

@@ -61,10 +61,11 @@ void Pool::reclaim_some_finished() {
   const std::lock_guard lock(retired_mutex_);
   // The oldest are likeliest to be finished. A few more are polled in rotation, so that a stalled stream at
   // the front hides nothing, and a long list costs no more than a short one.
-  while (!retired_.empty()) {
+  for (auto oldest = retired_.begin(); oldest != retired_.end();) {
     const size_t before = retired_.size();
-    reclaim_if_finished(retired_.begin());
-    if (retired_.size() == before) break;
+    const bool is_parked = oldest->second.use.ticket().awaits_fence();
+    oldest = is_parked ? std::next(oldest) : reclaim_if_finished(oldest);
+    if (!is_parked && retired_.size() == before) break;
   }
   auto entry = retired_.upper_bound(last_polled_);
   for (int polls = 0; polls < 4 && entry != retired_.end(); ++polls) {

@@ -76,7 +76,7 @@ void Registration::release(const Wait& wait) {
     if (memory_->is_in_a_graph()) refuse("a graph still uses the registered memory; release the graph first");
     return memory_.use_count() == 1;
   });
-  memory_->pending_use().wait(wait);
+  PendingUse({}, memory_->users()).wait(wait);
   undo.dismiss();
   memory_->unpin();
   memory_ = nullptr;

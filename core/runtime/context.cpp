@@ -46,6 +46,14 @@ void await_streams(const Device& device, const Wait& wait) {
   PendingUse({}, std::move(points)).wait(wait);
 }
 
+// Waits for long enough that what is parked on an idle device comes free, but not for other libraries' work.
+void unpark(Parking& parking, const Wait& wait) {
+  const uint64_t ticket = parking.fence_if_safe();
+  parking.demand();
+  const auto deadline = Wait::Clock::now() + std::chrono::milliseconds(2);
+  wait.until([&] { return parking.is_finished(ticket) || Wait::Clock::now() > deadline; });
+}
+
 std::shared_ptr<Copier> copier_of(DeviceId id) {
   const std::shared_ptr<Context> context = Context::open(id);
   return {context, &context->copier()};
@@ -67,6 +75,7 @@ std::shared_ptr<Context> Context::open(DeviceId id) {
 void Context::shut_down(const Wait& wait) {
   if (CompletionQueue::callbacks().is_this_thread())
     refuse("a callback cannot shut down the thread that it runs on");
+  Module::release_kept();
   for (OpenContexts::Entry* entry : immortal<OpenContexts>().entries()) {
     const std::shared_ptr<Context> context = entry->alive();
     if (!context) continue;
@@ -78,7 +87,7 @@ void Context::shut_down(const Wait& wait) {
   }
   // What another library was lent is freed only once no capture is open, so the queues might never empty.
   for (OpenContexts::Entry* entry : immortal<OpenContexts>().entries()) {
-    if (const auto context = entry->alive(); context && context->device().is_capturing()) {
+    if (const auto context = entry->alive(); context && context->device().parking().sees_a_capture()) {
       refuse("a stream on ", context->device().id(), " is capturing; end the capture, and shut down again");
     }
   }
@@ -123,8 +132,10 @@ void Context::synchronize(const Wait& wait) const {
   await_streams(*device_, wait);
   if (!CompletionQueue::callbacks().is_this_thread()) {
     // A release leads to its callback, and a callback may release.
+    unpark(device_->parking(), wait);
     CompletionQueue::cleanups().catch_up(wait);
     CompletionQueue::callbacks().catch_up(wait);
+    unpark(device_->parking(), wait);
     CompletionQueue::cleanups().catch_up(wait);
   }
   device_->check_health();

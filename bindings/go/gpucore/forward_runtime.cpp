@@ -3,6 +3,7 @@
 //go:build cgo && !gpucore_system
 
 // clang-format off
+#include "core/runtime/call.cpp"
 #include "core/runtime/context.cpp"
 #include "core/runtime/module_cache.cpp"
 #include "core/runtime/thread_device.cpp"

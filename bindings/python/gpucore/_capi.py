@@ -59,6 +59,8 @@ class WaitOptions(_ffi.Struct):
 StreamCallback = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p)
 ReleaseCallback = ctypes.CFUNCTYPE(None, ctypes.c_void_p)
 setting_set = _ffi.Function("gpucore_setting_set", _ffi.ERROR, lambda: {"name": ctypes.c_char_p, "value": ctypes.c_char_p})
+CaptureProbe = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p)
+capture_probe_set = _ffi.Function("gpucore_capture_probe_set", _ffi.ERROR, lambda: {"probe": CaptureProbe, "user_data": ctypes.c_void_p})
 shutdown = _ffi.Function("gpucore_shutdown", _ffi.ERROR, lambda: {"wait": ctypes.POINTER(WaitOptions)})
 Device = ctypes.c_int32
 DEFAULT_DEVICE = -1
@@ -171,6 +173,9 @@ EVENT_TIMING = 1
 stream_record = _ffi.Function("gpucore_stream_record", _ffi.ERROR, lambda: {"stream": _ffi.HandleId, "flags": ctypes.c_uint32, "event": ctypes.POINTER(_ffi.HandleId)})
 stream_wait_event = _ffi.Function("gpucore_stream_wait_event", _ffi.ERROR, lambda: {"stream": _ffi.HandleId, "event": _ffi.HandleId})
 stream_wait_stream = _ffi.Function("gpucore_stream_wait_stream", _ffi.ERROR, lambda: {"stream": _ffi.HandleId, "other": _ffi.HandleId})
+stream_wait_foreign_stream = _ffi.Function("gpucore_stream_wait_foreign_stream", _ffi.ERROR, lambda: {"stream": _ffi.HandleId, "native": ctypes.c_uint64})
+stream_wait_foreign_event = _ffi.Function("gpucore_stream_wait_foreign_event", _ffi.ERROR, lambda: {"stream": _ffi.HandleId, "native_event": ctypes.c_uint64})
+stream_share = _ffi.Function("gpucore_stream_share", _ffi.ERROR, lambda: {"stream": _ffi.HandleId, "consumer": ctypes.c_uint64})
 event_release = _ffi.Function("gpucore_event_release", _ffi.ERROR, lambda: {"event": _ffi.HandleId})
 event_query = _ffi.Function("gpucore_event_query", _ffi.ERROR, lambda: {"event": _ffi.HandleId, "is_done": ctypes.POINTER(ctypes.c_int32)})
 event_synchronize = _ffi.Function("gpucore_event_synchronize", _ffi.ERROR, lambda: {"event": _ffi.HandleId, "wait": ctypes.POINTER(WaitOptions)})
@@ -331,6 +336,7 @@ stream_copy_async = _ffi.Function("gpucore_stream_copy_async", _ffi.ERROR, lambd
 stream_copy_many = _ffi.Function("gpucore_stream_copy_many", _ffi.ERROR, lambda: {"stream": _ffi.HandleId, "destinations": ctypes.POINTER(ctypes.POINTER(Array)), "sources": ctypes.POINTER(ctypes.POINTER(Array)), "count": ctypes.c_uint64})
 stream_fill = _ffi.Function("gpucore_stream_fill", _ffi.ERROR, lambda: {"stream": _ffi.HandleId, "destination": ctypes.POINTER(Array), "value": ctypes.c_void_p})
 DLPACK_UNVERSIONED = 1
+DLPACK_HOST = 2
 array_to_dlpack = _ffi.Function("gpucore_array_to_dlpack", _ffi.ERROR, lambda: {"array": ctypes.POINTER(Array), "consumer": ctypes.c_uint64, "flags": ctypes.c_uint32, "tensor": ctypes.POINTER(ctypes.c_void_p)})
 array_from_dlpack = _ffi.Function("gpucore_array_from_dlpack", _ffi.ERROR, lambda: {"context": _ffi.HandleId, "tensor": ctypes.c_void_p, "flags": ctypes.c_uint32, "array": ctypes.POINTER(Array)})
 
@@ -417,6 +423,7 @@ class ProgramInfo(_ffi.Struct):
 
 program_compile = _ffi.Function("gpucore_program_compile", _ffi.ERROR, lambda: {"source": ctypes.c_char_p, "architecture": ctypes.c_char_p, "options": ctypes.POINTER(CompileOptions), "program": ctypes.POINTER(_ffi.HandleId)})
 program_compile_file = _ffi.Function("gpucore_program_compile_file", _ffi.ERROR, lambda: {"path": ctypes.c_char_p, "architecture": ctypes.c_char_p, "options": ctypes.POINTER(CompileOptions), "program": ctypes.POINTER(_ffi.HandleId)})
+program_load = _ffi.Function("gpucore_program_load", _ffi.ERROR, lambda: {"image": ctypes.c_void_p, "size": ctypes.c_uint64, "program": ctypes.POINTER(_ffi.HandleId)})
 program_release = _ffi.Function("gpucore_program_release", _ffi.ERROR, lambda: {"program": _ffi.HandleId})
 program_get_info = _ffi.Function("gpucore_program_get_info", _ffi.ERROR, lambda: {"program": _ffi.HandleId, "info": ctypes.POINTER(ProgramInfo)})
 program_describe_kernel = _ffi.Function("gpucore_program_describe_kernel", _ffi.ERROR, lambda: {"program": _ffi.HandleId, "index": ctypes.c_uint32, "name": ctypes.POINTER(ctypes.c_char_p), "signature": ctypes.POINTER(ctypes.c_char_p)})
@@ -427,6 +434,16 @@ module_compile_file = _ffi.Function("gpucore_module_compile_file", _ffi.ERROR, l
 module_load = _ffi.Function("gpucore_module_load", _ffi.ERROR, lambda: {"context": _ffi.HandleId, "image": ctypes.c_void_p, "size": ctypes.c_uint64, "module": ctypes.POINTER(_ffi.HandleId)})
 module_load_file = _ffi.Function("gpucore_module_load_file", _ffi.ERROR, lambda: {"context": _ffi.HandleId, "path": ctypes.c_char_p, "module": ctypes.POINTER(_ffi.HandleId)})
 module_release = _ffi.Function("gpucore_module_release", _ffi.ERROR, lambda: {"module": _ffi.HandleId})
+
+class ModuleInfo(_ffi.Struct):
+    _fields_ = (
+        ("struct_size", ctypes.c_uint32),
+        ("device", Device),
+        ("native", ctypes.c_uint64),
+    )
+
+module_get_info = _ffi.Function("gpucore_module_get_info", _ffi.ERROR, lambda: {"module": _ffi.HandleId, "info": ctypes.POINTER(ModuleInfo)})
+module_retain = _ffi.Function("gpucore_module_retain", _ffi.ERROR, lambda: {"module": _ffi.HandleId, "second": ctypes.POINTER(_ffi.HandleId)})
 module_get_program = _ffi.Function("gpucore_module_get_program", _ffi.ERROR, lambda: {"module": _ffi.HandleId, "program": ctypes.POINTER(_ffi.HandleId)})
 module_get_kernel = _ffi.Function("gpucore_module_get_kernel", _ffi.ERROR, lambda: {"module": _ffi.HandleId, "name": ctypes.c_char_p, "kernel": ctypes.POINTER(_ffi.HandleId)})
 module_get_variable = _ffi.Function("gpucore_module_get_variable", _ffi.ERROR, lambda: {"module": _ffi.HandleId, "name": ctypes.c_char_p, "buffer": ctypes.POINTER(_ffi.HandleId)})
@@ -442,10 +459,27 @@ class KernelInfo(_ffi.Struct):
         ("local_bytes", ctypes.c_uint64),
         ("name", ctypes.c_char_p),
         ("signature", ctypes.c_char_p),
+        ("symbol", ctypes.c_char_p),
+    )
+
+PARAMETER_UNKNOWN = 0
+PARAMETER_VALUE = 1
+PARAMETER_POINTER = 2
+PARAMETER_STRIDED = 3
+
+class ParameterInfo(_ffi.Struct):
+    _fields_ = (
+        ("struct_size", ctypes.c_uint32),
+        ("form", ctypes.c_int32),
+        ("type", Type),
+        ("lanes", ctypes.c_uint32),
+        ("is_const", ctypes.c_int32),
     )
 
 kernel_release = _ffi.Function("gpucore_kernel_release", _ffi.ERROR, lambda: {"kernel": _ffi.HandleId})
 kernel_get_info = _ffi.Function("gpucore_kernel_get_info", _ffi.ERROR, lambda: {"kernel": _ffi.HandleId, "info": ctypes.POINTER(KernelInfo)})
+kernel_get_parameter = _ffi.Function("gpucore_kernel_get_parameter", _ffi.ERROR, lambda: {"kernel": _ffi.HandleId, "index": ctypes.c_uint32, "info": ctypes.POINTER(ParameterInfo)})
+kernel_get_module = _ffi.Function("gpucore_kernel_get_module", _ffi.ERROR, lambda: {"kernel": _ffi.HandleId, "module": ctypes.POINTER(_ffi.HandleId)})
 kernel_get_occupancy = _ffi.Function("gpucore_kernel_get_occupancy", _ffi.ERROR, lambda: {"kernel": _ffi.HandleId, "block_threads": ctypes.c_uint64, "shared_bytes": ctypes.c_uint64, "blocks_per_sm": ctypes.POINTER(ctypes.c_uint32)})
 kernel_suggest_block_size = _ffi.Function("gpucore_kernel_suggest_block_size", _ffi.ERROR, lambda: {"kernel": _ffi.HandleId, "shared_bytes": ctypes.c_uint64, "block_threads": ctypes.POINTER(ctypes.c_uint32)})
 LAUNCH_COOPERATIVE = 1
@@ -468,6 +502,7 @@ ARG_VALUE = 4
 ARG_BUFFER = 5
 ARG_ARRAY = 6
 ARG_ADDRESS = 7
+ARG_TENSOR = 8
 
 class Arg(_ffi.Struct):
     _fields_ = (
@@ -480,6 +515,20 @@ class Arg(_ffi.Struct):
     )
 
 stream_launch = _ffi.Function("gpucore_stream_launch", _ffi.ERROR, lambda: {"stream": _ffi.HandleId, "kernel": _ffi.HandleId, "config": ctypes.POINTER(LaunchConfig), "args": ctypes.POINTER(Arg), "arg_count": ctypes.c_uint64})
+
+class ForeignOptions(_ffi.Struct):
+    _fields_ = (
+        ("struct_size", ctypes.c_uint32),
+        ("streams", ctypes.POINTER(ctypes.c_uint64)),
+        ("stream_count", ctypes.c_uint64),
+        ("release", ReleaseCallback),
+        ("user_data", ctypes.c_void_p),
+        ("wait", ctypes.POINTER(WaitOptions)),
+    )
+
+stream_launch_ordered = _ffi.Function("gpucore_stream_launch_ordered", _ffi.ERROR, lambda: {"stream": _ffi.HandleId, "kernel": _ffi.HandleId, "config": ctypes.POINTER(LaunchConfig), "args": ctypes.POINTER(Arg), "arg_count": ctypes.c_uint64, "options": ctypes.POINTER(ForeignOptions)})
+DEFAULT_STREAM = 18446744073709551615
+kernel_call = _ffi.Function("gpucore_kernel_call", _ffi.ERROR, lambda: {"kernel": _ffi.HandleId, "native": ctypes.c_uint64, "config": ctypes.POINTER(LaunchConfig), "args": ctypes.POINTER(Arg), "arg_count": ctypes.c_uint64, "options": ctypes.POINTER(ForeignOptions)})
 stream_begin_capture = _ffi.Function("gpucore_stream_begin_capture", _ffi.ERROR, lambda: {"stream": _ffi.HandleId})
 stream_end_capture = _ffi.Function("gpucore_stream_end_capture", _ffi.ERROR, lambda: {"stream": _ffi.HandleId, "graph": ctypes.POINTER(_ffi.HandleId)})
 stream_replay = _ffi.Function("gpucore_stream_replay", _ffi.ERROR, lambda: {"stream": _ffi.HandleId, "graph": _ffi.HandleId})

@@ -10,7 +10,8 @@
  * Threads    Any thread may make any call. None depends on, or changes, the thread's CUDA context.
  * Order      A function named gpucore_stream_* takes its turn on that stream. Ordering data between
  *            streams is the caller's job, with events. Keeping memory alive is the library's.
- * Blocking   Only a function that takes a gpucore_wait_options waits for the device.
+ * Blocking   A function that waits for the device takes a gpucore_wait_options. But the driver may also wait
+ *            when it loads code: a module, a kernel at its lookup, or a built-in kernel at its first use.
  * Structs    One that starts with `struct_size` can grow. Set that field to its sizeof, for results too,
  *            and leave zero what you want at its default: `gpucore_pool_stats s = {sizeof s};`. A null
  *            pointer to options means all defaults.
@@ -47,7 +48,7 @@ enum {
   GPUCORE_ERROR_HANDLE = 2,        /* A null, released or wrongly typed handle. */
   GPUCORE_ERROR_COMPILE = 3,       /* Source or an image that cannot be built or loaded. */
   GPUCORE_ERROR_OUT_OF_MEMORY = 4, /* Device, pinned or ordinary memory. */
-  GPUCORE_ERROR_DEVICE_FAULT = 5,  /* A kernel faulted. Only releases work from here on. */
+  GPUCORE_ERROR_DEVICE_FAULT = 5,  /* A kernel faulted. The device runs nothing more. */
   GPUCORE_ERROR_UNAVAILABLE = 6,   /* No driver, device, NVRTC or such capability. */
   GPUCORE_ERROR_TIMEOUT = 7,
   GPUCORE_ERROR_INTERRUPTED = 8,
@@ -116,16 +117,24 @@ typedef void (*gpucore_release_callback)(void* user_data);
 
 /* Overrides the environment variable `name` for the library alone; a null `value` ends the override.
  *
- *   GPUCORE_DEVICE         The default device: an index, a UUID, "cpu" or "cpu:N".
+ *   GPUCORE_DEVICE         The default device: an index, "cuda:N", a UUID, "cpu" or "cpu:N".
  *   GPUCORE_CACHE_DIR      The folder of the default compiler's disk cache.
  *   GPUCORE_CUDA_ROOT      The only place in which to look for NVRTC and its headers.
  *   GPUCORE_COPY_THREADS   How many threads share a copy of ordinary memory, the caller included.
  *   GPUCORE_CPU_DEVICES    How many CPU devices there are. Read while none is open.
  *   GPUCORE_CPU_MEMORY     The bytes of memory that each has. Read while none is open.
  *   GPUCORE_CPU_THREADS    How many threads run one kernel.
- *   GPUCORE_CPU_LAZY       1: work runs only when something waits for it, so a missing wait shows.
+ *   GPUCORE_CPU_LAZY       1: work runs only when something waits for it, which shows many missing waits.
  *   GPUCORE_CPU_FAIL_CALL  N: the Nth driver call from now fails, once. */
 GPUCORE_API gpucore_error* gpucore_setting_set(const char* name, const char* value);
+
+typedef int32_t (*gpucore_capture_probe)(void* user_data);
+
+/* Since 1.1. Gives the library a way to ask whether another library is capturing a graph, on a stream that it
+ * has not adopted. While the answer is nonzero, parked memory stays parked: see gpucore_buffer_share. The
+ * probe runs on the thread of the call that would free that memory. There is one for the process, and null
+ * removes it. */
+GPUCORE_API gpucore_error* gpucore_capture_probe_set(gpucore_capture_probe probe, void* user_data);
 
 /* Waits for all queued work and callbacks, joins the library's threads, and lets go of each context without
  * resetting it. A context with live handles goes with the last of them. The library can be used again. */
@@ -292,6 +301,13 @@ GPUCORE_API gpucore_error* gpucore_stream_record(gpucore_stream stream, uint32_t
 /* Later work on `stream` waits for the event, or for what `other` has queued so far. The host does not. */
 GPUCORE_API gpucore_error* gpucore_stream_wait_event(gpucore_stream stream, gpucore_event event);
 GPUCORE_API gpucore_error* gpucore_stream_wait_stream(gpucore_stream stream, gpucore_stream other);
+/* Since 1.1. The same for another library's CUstream or CUevent. A stream that waits for one that is being
+ * captured joins that capture, unless it is CUDA's stream 0, which is refused. */
+GPUCORE_API gpucore_error* gpucore_stream_wait_foreign_stream(gpucore_stream stream, uint64_t native);
+GPUCORE_API gpucore_error* gpucore_stream_wait_foreign_event(gpucore_stream stream, uint64_t native_event);
+/* Since 1.1. The CUstream `consumer` waits for what `stream` has queued so far. If that is being captured,
+ * only a consumer in the same capture waits. */
+GPUCORE_API gpucore_error* gpucore_stream_share(gpucore_stream stream, uint64_t consumer);
 
 GPUCORE_API gpucore_error* gpucore_event_release(gpucore_event event);
 GPUCORE_API gpucore_error* gpucore_event_query(gpucore_event event, int32_t* is_done);
@@ -356,7 +372,7 @@ typedef struct gpucore_allocate_options {
 
 typedef struct gpucore_adopt_options {
   uint32_t struct_size;
-  uint32_t flags;                   /* GPUCORE_MEMORY_READ_ONLY. */
+  uint32_t flags;                   /* READ_ONLY. Since 1.1, MAPPED takes pinned host memory too. */
   gpucore_release_callback release; /* Called once the buffer is released and its queued work is done. */
   void* user_data;
 } gpucore_adopt_options;
@@ -384,7 +400,12 @@ GPUCORE_API gpucore_error* gpucore_buffer_get_info(gpucore_buffer buffer, gpucor
 #define GPUCORE_UNKNOWN_STREAM UINT64_MAX
 
 /* Prepares the buffer for another library. The CUstream `consumer` waits for all the work that has named
- * the buffer, and the memory outlives whatever the consumer has queued by the time of its release. */
+ * the buffer, and the memory outlives whatever the consumer has queued by the time of its release.
+ *
+ * Learning that takes a fence over the whole context, which would invalidate a capture by any library. So the
+ * release only parks the memory. The fence is made by gpucore_context_synchronize, by a trim, when memory
+ * runs out, and by the next allocation or sharing once over 128 MiB or 256 objects are parked; but not during
+ * a capture that gpucore knows of. With a driver before CUDA 12.5, the fence waits for the device. */
 GPUCORE_API gpucore_error* gpucore_buffer_share(gpucore_buffer buffer, uint64_t consumer);
 
 /* ---- Host memory -------------------------------------------------------------------------------------- */
@@ -556,15 +577,21 @@ GPUCORE_API gpucore_error* gpucore_stream_copy_many(gpucore_stream stream,
 GPUCORE_API gpucore_error* gpucore_stream_fill(gpucore_stream stream, const gpucore_array* destination,
                                                const void* value);
 
-enum { GPUCORE_DLPACK_UNVERSIONED = 1 /* A DLManagedTensor, rather than a DLManagedTensorVersioned. */ };
+enum {
+  GPUCORE_DLPACK_UNVERSIONED = 1, /* A DLManagedTensor, rather than a DLManagedTensorVersioned. */
+  /* Since 1.1. An array in host memory is exported too. An import only describes a tensor in host memory, and
+   * needs no context. Either way, the memory stays the caller's to keep alive. */
+  GPUCORE_DLPACK_HOST = 2
+};
 
 /* Exports an array in a buffer, shared with `consumer` as by gpucore_buffer_share. The tensor keeps the
  * buffer alive until its deleter runs, on any thread. Negative strides, strides that are not whole elements
  * and structs are refused, as is a read-only array in the unversioned form. */
 GPUCORE_API gpucore_error* gpucore_array_to_dlpack(const gpucore_array* array, uint64_t consumer,
                                                    uint32_t flags, void** tensor);
-/* Imports a tensor in device memory. On success the caller owns `array->buffer`, and the library runs the
- * tensor's deleter as it would a release callback. Ordering after the producer is the caller's job. */
+/* Imports a tensor in device, managed or, since 1.1, pinned memory. On success the caller owns
+ * `array->buffer`, and the library runs the tensor's deleter as it would a release callback. Ordering after
+ * the producer is the caller's job. */
 GPUCORE_API gpucore_error* gpucore_array_from_dlpack(gpucore_context context, void* tensor, uint32_t flags,
                                                      gpucore_array* array);
 
@@ -655,6 +682,8 @@ GPUCORE_API gpucore_error* gpucore_program_compile(const char* source, const cha
 GPUCORE_API gpucore_error* gpucore_program_compile_file(const char* path, const char* architecture,
                                                         const gpucore_compile_options* options,
                                                         gpucore_program* program);
+/* Since 1.1. Reads what gpucore_module_load does, with no device. */
+GPUCORE_API gpucore_error* gpucore_program_load(const void* image, uint64_t size, gpucore_program* program);
 GPUCORE_API gpucore_error* gpucore_program_release(gpucore_program program);
 GPUCORE_API gpucore_error* gpucore_program_get_info(gpucore_program program, gpucore_program_info* info);
 /* The name and the C-like signature of a kernel. */
@@ -680,6 +709,17 @@ GPUCORE_API gpucore_error* gpucore_module_load(gpucore_context context, const vo
 GPUCORE_API gpucore_error* gpucore_module_load_file(gpucore_context context, const char* path,
                                                     gpucore_module* module);
 GPUCORE_API gpucore_error* gpucore_module_release(gpucore_module module);
+
+typedef struct gpucore_module_info {
+  uint32_t struct_size;
+  gpucore_device device;
+  uint64_t native; /* The CUmodule. Valid while the handle is. */
+} gpucore_module_info;
+
+/* Since 1.1. */
+GPUCORE_API gpucore_error* gpucore_module_get_info(gpucore_module module, gpucore_module_info* info);
+/* Since 1.1. A second handle to the same module, and so to the same variables. */
+GPUCORE_API gpucore_error* gpucore_module_retain(gpucore_module module, gpucore_module* second);
 /* To list its kernels, read its log or save it. */
 GPUCORE_API gpucore_error* gpucore_module_get_program(gpucore_module module, gpucore_program* program);
 GPUCORE_API gpucore_error* gpucore_module_get_kernel(gpucore_module module, const char* name,
@@ -699,10 +739,31 @@ typedef struct gpucore_kernel_info {
   uint64_t local_bytes;
   const char* name;
   const char* signature;
+  const char* symbol; /* Since 1.1. As in the image, where no other kernel has it. */
 } gpucore_kernel_info;
+
+enum {
+  GPUCORE_PARAMETER_UNKNOWN = 0, /* Of PTX, a cubin or a fatbin, which tell only its size. */
+  GPUCORE_PARAMETER_VALUE = 1,
+  GPUCORE_PARAMETER_POINTER = 2,
+  GPUCORE_PARAMETER_STRIDED = 3 /* A gpucore::Strided. */
+};
+
+typedef struct gpucore_parameter_info {
+  uint32_t struct_size;
+  int32_t form;
+  gpucore_type type; /* Of the value, or of the elements that it points to. Untyped for void. */
+  uint32_t lanes;    /* 4 for a float4, whose type is that of a float. */
+  int32_t is_const;  /* Whether those elements are. */
+} gpucore_parameter_info;
 
 GPUCORE_API gpucore_error* gpucore_kernel_release(gpucore_kernel kernel);
 GPUCORE_API gpucore_error* gpucore_kernel_get_info(gpucore_kernel kernel, gpucore_kernel_info* info);
+/* Since 1.1. `index` counts from 0. */
+GPUCORE_API gpucore_error* gpucore_kernel_get_parameter(gpucore_kernel kernel, uint32_t index,
+                                                        gpucore_parameter_info* info);
+/* Since 1.1. A new handle to the kernel's module. */
+GPUCORE_API gpucore_error* gpucore_kernel_get_module(gpucore_kernel kernel, gpucore_module* module);
 /* How many such blocks one SM runs at once. */
 GPUCORE_API gpucore_error* gpucore_kernel_get_occupancy(gpucore_kernel kernel, uint64_t block_threads,
                                                         uint64_t shared_bytes, uint32_t* blocks_per_sm);
@@ -744,13 +805,16 @@ enum {
    * gpucore::Strided parameter takes any layout. */
   GPUCORE_ARG_ARRAY = 6,
   /* A raw address in `value`, null too. It is neither checked nor kept alive. */
-  GPUCORE_ARG_ADDRESS = 7
+  GPUCORE_ARG_ADDRESS = 7,
+  /* Since 1.1. Another library's memory, described by the DLTensor at `data`. It is checked as an array is,
+   * but not kept alive. A `type` with a size stands in for the tensor's own, which cannot be a struct. */
+  GPUCORE_ARG_TENSOR = 8
 };
 
 /* Made by the constructors below. */
 typedef struct gpucore_arg {
   uint32_t kind;
-  uint32_t flags; /* GPUCORE_MEMORY_READ_ONLY, for a buffer. */
+  uint32_t flags; /* GPUCORE_MEMORY_READ_ONLY, for a buffer or a tensor. */
   gpucore_type type;
   uint64_t value;
   uint64_t offset;
@@ -794,12 +858,53 @@ static inline gpucore_arg gpucore_arg_address(uint64_t address) {
   gpucore_arg arg = {GPUCORE_ARG_ADDRESS, 0, {0, 0, 0}, address, 0, NULL};
   return arg;
 }
+static inline gpucore_arg gpucore_arg_tensor(const void* tensor) {
+  gpucore_arg arg = {GPUCORE_ARG_TENSOR, 0, {0, 0, 0}, 0, 0, tensor};
+  return arg;
+}
 
-/* Checks the configuration against the device and each argument against the compiled kernel, then queues
- * the launch. The kernel and the memory that the arguments name stay alive until it has run. */
+/* Checks the configuration against the device, and each argument against the compiled kernel as far as both
+ * tell their types, then queues the launch. The kernel and the memory that the arguments name stay alive
+ * until it has run. */
 GPUCORE_API gpucore_error* gpucore_stream_launch(gpucore_stream stream, gpucore_kernel kernel,
                                                  const gpucore_launch_config* config, const gpucore_arg* args,
                                                  uint64_t arg_count);
+
+/* How a launch gets along with the libraries that its tensors came from. */
+typedef struct gpucore_foreign_options {
+  uint32_t struct_size;
+  /* CUstreams to take a turn with. The launch waits for what they have queued, and they wait for it. A
+   * capture is not ordered with work outside it. */
+  const uint64_t* streams;
+  uint64_t stream_count;
+  /* Says that the tensors may go: the launch has run, or the gpucore graph that captured it is released.
+   * Unlike other release callbacks, it is also called if the launch fails, unless this struct's own size was
+   * wrong. */
+  gpucore_release_callback release;
+  void* user_data;
+  const gpucore_wait_options* wait; /* Matters only for tensors in host memory. */
+} gpucore_foreign_options;
+
+/* Since 1.1. As gpucore_stream_launch, in order with other libraries' streams. If one of those is being
+ * captured, the launch goes into that graph. */
+GPUCORE_API gpucore_error* gpucore_stream_launch_ordered(gpucore_stream stream, gpucore_kernel kernel,
+                                                         const gpucore_launch_config* config,
+                                                         const gpucore_arg* args, uint64_t arg_count,
+                                                         const gpucore_foreign_options* options);
+
+/* In place of a CUstream: the default stream of the context. */
+#define GPUCORE_DEFAULT_STREAM UINT64_MAX
+
+/* Since 1.1. Launches as another library's own operation would: on its CUstream `native`, and on the device
+ * that the arguments are on, where the kernel is loaded at first need. Tensors cost no event.
+ *
+ * Buffers and pinned memory are kept alive, and on a foreign stream the launch takes its turn with the
+ * streams that have used them. A kernel that another library captures stays loaded until gpucore_shutdown. An
+ * expanded array, which has a stride of 0, is refused where the kernel may write it. The CPU device also
+ * takes tensors in ordinary host memory; then the call waits for the kernel. */
+GPUCORE_API gpucore_error* gpucore_kernel_call(gpucore_kernel kernel, uint64_t native,
+                                               const gpucore_launch_config* config, const gpucore_arg* args,
+                                               uint64_t arg_count, const gpucore_foreign_options* options);
 
 /* ---- Graphs ------------------------------------------------------------------------------------------- */
 

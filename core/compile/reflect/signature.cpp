@@ -37,6 +37,12 @@ std::string scalar_name(const Parameter& parameter) {
       return size == 2 ? "half" : size == 4 ? "float" : size == 8 ? "double" : "__float128";
     case ElementKind::bfloat:
       return "nv_bfloat16";
+    case ElementKind::float8_e4m3fn:
+      return "__nv_fp8_e4m3";
+    case ElementKind::float8_e5m2:
+      return "__nv_fp8_e5m2";
+    case ElementKind::float8_e8m0fnu:
+      return "__nv_fp8_e8m0";
     case ElementKind::complex:
       return text("complex<", size == 4 ? "half" : size == 8 ? "float" : "double", ">");
     default:

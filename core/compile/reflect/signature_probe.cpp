@@ -12,15 +12,21 @@ namespace {
 // C++11, with no headers. The user's macros are in force, so "@" stands for a reserved prefix on every name.
 // Facts are enumerators because static members would become variables on the device.
 //
-// A qualified name finds what a using-directive brings in only if nothing else has that name. The `absent`
-// namespaces thus stand in for whatever the source turns out not to declare.
+// The source may or may not have declared CUDA's short reals, and the probe must not declare them a second
+// time. So @FIND writes `__half(none...)`, which is a value of that type if there is one, and otherwise a
+// call that depends on a template's parameter, and fails without an error.
 constexpr std::string_view kProbeTemplates = R"cuda(
-namespace @absent { struct __half; struct __half2; struct __nv_bfloat16; struct __nv_bfloat162; }
-using namespace @absent;
+#define @FIND(@name, @alias) \
+  template <class... @None> __device__ auto @alias##_found(int, @None... @none) -> decltype(@name(@none...)); \
+  struct @alias##_absent {}; \
+  __device__ @alias##_absent @alias##_found(...); \
+  typedef decltype(@alias##_found(0)) @alias;
+@FIND(__half, @Half) @FIND(__half2, @Half2) @FIND(__nv_bfloat16, @Bfloat) @FIND(__nv_bfloat162, @Bfloat2)
+@FIND(__nv_fp8_e4m3, @E4m3) @FIND(__nv_fp8_e5m2, @E5m2) @FIND(__nv_fp8_e8m0, @E8m0)
 namespace gpucore { template <class, int> struct Strided; }
 
 typedef unsigned long long @Number;
-enum { @untyped, @boolean, @signed, @unsigned, @floating, @bfloat, @complex, @record };
+enum { @untyped, @boolean, @signed, @unsigned, @floating, @bfloat, @complex, @record, @e4m3fn = 11, @e5m2 = 13, @e8m0fnu = 15 };
 enum { @by_value = 1, @by_pointer, @by_strides };
 template <class> struct @Valid { typedef void @Then; };
 template <class... @T> struct @Set : @Valid<@T>... {};
@@ -48,14 +54,17 @@ typedef @Set<@FAMILY(char), @FAMILY(uchar), @FAMILY(short), @FAMILY(ushort), @FA
              ::long4_16a, ::long4_32a, ::ulong4_16a, ::ulong4_32a, ::longlong4_16a, ::longlong4_32a,
              ::ulonglong4_16a, ::ulonglong4_32a, ::double4_16a, ::double4_32a,
 #endif
-             @FAMILY(double), ::__half2, ::__nv_bfloat162> @Vectors;
+             @FAMILY(double), @Half2, @Bfloat2> @Vectors;
 
 template <class @T, class = void> struct @Class : @Is<@record, sizeof(@T)> {};
 template <template <class> class @C, class @T>
 struct @Class<@C<@T>, typename @Valid<decltype(((@C<@T>*)0)->imag())>::@Then>
     : @Is<@Type<@T>::@kind == @floating && sizeof(@C<@T>) == 2 * sizeof(@T) ? @complex : @record, sizeof(@C<@T>)> {};
-template <> struct @Class<::__half> { enum { @kind = @floating, @size = 2, @lanes = 1, @is_char = 0 }; };
-template <> struct @Class<::__nv_bfloat16> { enum { @kind = @bfloat, @size = 2, @lanes = 1, @is_char = 0 }; };
+template <> struct @Class<@Half> : @Is<@floating, 2> {};
+template <> struct @Class<@Bfloat> : @Is<@bfloat, 2> {};
+template <> struct @Class<@E4m3> : @Is<@e4m3fn, 1> {};
+template <> struct @Class<@E5m2> : @Is<@e5m2, 1> {};
+template <> struct @Class<@E8m0> : @Is<@e8m0fnu, 1> {};
 template <class @T, bool @is_vector> struct @Aggregate : @Class<@T> {};
 template <class @T> struct @Aggregate<@T, true> : @Many<decltype(@T::x), sizeof(@T) / sizeof(@T::x)> {};
 

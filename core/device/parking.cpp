@@ -1,0 +1,107 @@
+#include "core/device/parking.hpp"
+
+#include <algorithm>
+
+#include "core/device/completion_queue.hpp"
+#include "core/device/stream.hpp"
+#include "core/support/process.hpp"
+
+namespace gpucore {
+namespace {
+
+struct CaptureProbe {
+  std::mutex mutex;
+  Parking::Probe function = nullptr;
+  void* user_data = nullptr;
+
+  bool run() {
+    std::unique_lock lock(mutex);
+    const auto [probe, data] = std::pair(function, user_data);
+    lock.unlock();
+    return probe != nullptr && probe(data) != 0;
+  }
+};
+
+}  // namespace
+
+void Parking::set_probe(Probe probe, void* user_data) {
+  auto& current = immortal<CaptureProbe>();
+  const std::lock_guard lock(current.mutex);
+  current.function = probe;
+  current.user_data = user_data;
+}
+
+uint64_t Parking::take_ticket(uint64_t bytes) noexcept {
+  const std::lock_guard lock(mutex_);
+  ++issued_;
+  unfenced_bytes_ += bytes;
+  if (unfenced_bytes_ > kMostBytes || issued_ - fenced_ > kMostItems) full_ = true;
+  return issued_;
+}
+
+bool Parking::is_finished(uint64_t ticket) noexcept {
+  if (ticket <= finished_ || device_.has_faulted()) return true;
+  const uint64_t covered = fenced_;  // Read first: a later record only covers more.
+  if (ticket > covered) return false;
+  attempt([&] {
+    const CurrentContext current(device_);
+    const cu::Result result = device_.driver().cuEventQuery(event_);
+    if (result == cu::Result::not_ready) return;
+    device_.check(result, "waiting for another library's work");
+    const std::lock_guard lock(mutex_);
+    finished_ = std::max(finished_.load(), covered);
+  });
+  return ticket <= finished_ || device_.has_faulted();
+}
+
+void Parking::demand() noexcept {
+  if (device_.driver().demand != nullptr && finished_ < fenced_) device_.driver().demand(event_);
+}
+
+bool Parking::sees_a_capture() {
+  if (!device_.run_unless_capturing([] {})) return true;
+  if (device_.has_faulted()) return false;
+  const auto streams = device_.streams();
+  return std::ranges::any_of(streams, &Stream::is_in_foreign_capture) || immortal<CaptureProbe>().run();
+}
+
+uint64_t Parking::fence_if_safe() {
+  std::unique_lock lock(mutex_);
+  const bool needed = issued_ != fenced_;
+  lock.unlock();
+  if (needed && !sees_a_capture()) fence();
+  return fenced_;
+}
+
+void Parking::fence() {
+  // The exclusion of captures also keeps two threads from fencing at once.
+  device_.run_unless_capturing([&] {
+    std::unique_lock lock(mutex_);
+    const auto [covered, bytes] = std::pair(issued_, unfenced_bytes_);
+    lock.unlock();
+    if (covered == fenced_) return;
+
+    const cu::Driver& driver = device_.driver();
+    const bool waits = driver.cuCtxRecordEvent == nullptr;
+    try {
+      const CurrentContext current(device_);
+      if (cu::Event made = nullptr; !waits && event_ == nullptr) {
+        device_.check(driver.cuEventCreate(&made, cu::kEventDisableTiming), "creating an event");
+        event_ = made;
+      }
+      device_.check(waits ? driver.cuCtxSynchronize() : driver.cuCtxRecordEvent(device_.native(), event_),
+                    "fencing another library's work");
+    } catch (const Error&) {
+      if (!device_.has_faulted()) throw;  // Lost work needs no fence.
+    }
+
+    lock.lock();
+    if (waits) finished_ = covered;
+    fenced_ = covered;
+    unfenced_bytes_ -= bytes;
+    full_ = false;
+  });
+  CompletionQueue::cleanups().wake();
+}
+
+}  // namespace gpucore

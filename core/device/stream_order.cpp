@@ -1,0 +1,86 @@
+// Order between streams, gpucore's and other libraries'.
+#include "core/device/capture.hpp"
+#include "core/device/stream.hpp"
+#include "core/support/error.hpp"
+
+namespace gpucore {
+
+std::shared_ptr<Event> Stream::record(bool timing) {
+  device_->check_health();
+  const CurrentContext current(*device_);
+  auto event = std::make_shared<Event>(device_, timing);
+  const std::lock_guard lock(mutex_);
+  if (capture_ && timing) refuse("an event with timing cannot be captured; record it around the replay");
+  if (capture_) {
+    event->set_capture(capture_);
+  } else if (is_captured_by_others()) {
+    event->set_foreign_capture();
+  }
+  device_->check(device_->driver().cuEventRecord(event->native(), native_), "recording an event");
+  return event;
+}
+
+void Stream::wait_for(Event& event) {
+  device_->check_health();
+  if (&event.device().driver() != &device_->driver()) {
+    refuse("a stream on ", device_->id(), " cannot wait for ", event.device().id(),
+           "; wait on the host instead");
+  }
+  const CurrentContext current(*device_);
+  const std::shared_ptr<Capture> capture = event.capture();
+  const std::lock_guard lock(mutex_);
+  if (event.is_in_foreign_capture()) {
+    if (is_legacy(native_)) {
+      refuse(
+          "CUDA's stream 0 cannot join the capture that another library has under way; adopt the stream that "
+          "is capturing, or use one of gpucore's");
+    }
+    exposed_ = true;  // It joins that capture, whose end only the driver will know of.
+  } else if (event.is_captured()) {
+    if (!capture) refuse("the event was recorded in a capture that has ended; record a new one");
+    if (capture_ && capture_ != capture) refuse("the event belongs to another capture than the stream");
+    if (!capture_) return capture->join(*this, event);
+  } else if (capture_) {
+    if (event.is_done()) return;
+    refuse(
+        "a capture cannot wait for unfinished work outside it; make the stream that replays the graph wait");
+  }
+  wait_locked(event);
+}
+
+void Stream::wait_locked(Event& event) {
+  if (event.is_known_done()) return;
+  if (!capture_) ++submitted_;
+  if (exposed_) return event.precede(*device_, native_);
+  device_->check(device_->driver().cuStreamWaitEvent(native_, event.native(), 0), "waiting for an event");
+}
+
+void Stream::wait_for_foreign(cu::Stream producer) {
+  device_->check_health();
+  if (is(producer)) return;
+  const QueueingContext current(*device_);
+  Event event(device_, false);
+  if (device_->is_captured(producer)) event.set_foreign_capture();
+  device_->check(device_->driver().cuEventRecord(event.native(), producer),
+                 "recording an event on another library's stream");
+  wait_for(event);
+}
+
+void Stream::wait_for_foreign(cu::Event event) {
+  submit({"waiting for another library's event"},
+         [&](cu::Stream native) { return device_->driver().cuStreamWaitEvent(native, event, 0); });
+}
+
+void Stream::precede_foreign(cu::Stream consumer) {
+  device_->check_health();
+  if (is(consumer)) return;
+  const QueueingContext current(*device_);
+  if (is_capturing() || is_in_foreign_capture()) {
+    // One that is not in the capture would be drawn into it.
+    if (device_->is_captured(consumer)) record(false)->precede(*device_, consumer);
+  } else if (const Fence latest = fence()) {
+    latest->precede(*device_, consumer);
+  }
+}
+
+}  // namespace gpucore
