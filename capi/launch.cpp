@@ -42,10 +42,13 @@ DeviceId device_of_tensor(const dlpack::Tensor& tensor, const Kernel& kernel) {
   return found.kind != PointerKind::ordinary ? found.device : home;
 }
 
-// That of the first CUDA tensor, else of the first buffer, else the kernel's own.
-DeviceId device_of_arguments(std::span<const gpucore_arg> args, const Kernel& kernel) {
+// That of the first CUDA tensor, else of the first buffer, else the kernel's own. A wrong count and a bad
+// handle are left to the check of the arguments, which names them.
+DeviceId device_of_arguments(const gpucore_arg* args, uint64_t count, const Kernel& kernel) {
+  DeviceId device = kernel.device().id();
+  if (count != kernel.signature().parameters.size()) return device;
   gpucore_buffer first{};
-  for (const gpucore_arg& arg : args) {
+  for (const gpucore_arg& arg : required_span(args, count, "args")) {
     if (arg.kind == GPUCORE_ARG_TENSOR && arg.data != nullptr) {
       const auto& tensor = *static_cast<const dlpack::Tensor*>(arg.data);
       if (tensor.device.type == dlpack::DeviceType::cuda) return device_of_tensor(tensor, kernel);
@@ -55,7 +58,8 @@ DeviceId device_of_arguments(std::span<const gpucore_arg> args, const Kernel& ke
       first = static_cast<const gpucore_array*>(arg.data)->buffer;
     }
   }
-  return first.id != 0 ? Borrowed(first)->device().id() : kernel.device().id();
+  if (first.id != 0) attempt([&] { device = Borrowed(first)->device().id(); });
+  return device;
 }
 
 }  // namespace
@@ -103,7 +107,7 @@ gpucore_error* gpucore_kernel_call(gpucore_kernel kernel, uint64_t native,
   return guard([&] {
     ForeignOptions foreign(options);
     const Borrowed home(kernel);
-    Kernel& function = home->on(device_of_arguments(required_span(args, arg_count, "args"), *home));
+    Kernel& function = home->on(device_of_arguments(args, arg_count, *home));
     BorrowedArguments arguments(function, args, arg_count, Arguments::Rules::call);
     const auto stream =
         native == GPUCORE_DEFAULT_STREAM ? std::nullopt : std::optional(reinterpret_cast<cu::Stream>(native));
