@@ -57,7 +57,7 @@ Device::~Device() {
   if (process_is_exiting() || driver_lost_to_fork()) return;
   clean_up([&](const cu::Driver& calls) {
     for (cu::Event event : spare_events_) calls.cuEventDestroy(event);
-    if (parking_.event() != nullptr) calls.cuEventDestroy(parking_.event());
+    parking_.destroy_events(calls);
   });
   driver().cuDevicePrimaryCtxRelease(id_.ordinal);
 }

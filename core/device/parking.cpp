@@ -5,6 +5,7 @@
 #include "core/device/completion_queue.hpp"
 #include "core/device/stream.hpp"
 #include "core/support/process.hpp"
+#include "core/support/scope_exit.hpp"
 
 namespace gpucore {
 namespace {
@@ -41,21 +42,47 @@ uint64_t Parking::take_ticket(uint64_t bytes) noexcept {
 
 bool Parking::is_finished(uint64_t ticket) noexcept {
   if (ticket <= finished_ || device_.has_faulted()) return true;
-  const uint64_t covered = fenced_;  // Read first: a later record only covers more.
-  if (ticket > covered) return false;
+  if (!is_fenced(ticket)) return false;
   attempt([&] {
     const CurrentContext current(device_);
-    const cu::Result result = device_.driver().cuEventQuery(event_);
-    if (result == cu::Result::not_ready) return;
-    device_.check(result, "waiting for another library's work");
     const std::lock_guard lock(mutex_);
-    finished_ = std::max(finished_.load(), covered);
+    while (ticket > finished_ && !marks_.empty()) {
+      const Mark oldest = marks_.front();
+      const cu::Result result = device_.driver().cuEventQuery(oldest.event);
+      if (result == cu::Result::not_ready) return;
+      device_.check(result, "waiting for another library's work");
+      finished_ = oldest.ticket;
+      marks_.erase(marks_.begin());
+      recycle(oldest.event);
+    }
   });
   return ticket <= finished_ || device_.has_faulted();
 }
 
 void Parking::demand() noexcept {
-  if (device_.driver().demand != nullptr && finished_ < fenced_) device_.driver().demand(event_);
+  if (device_.driver().demand == nullptr) return;
+  const std::lock_guard lock(mutex_);
+  if (!marks_.empty()) device_.driver().demand(marks_.back().event);
+}
+
+void Parking::recycle(cu::Event event) noexcept {
+  if (!device_.keep_spare_event(event)) device_.driver().cuEventDestroy(event);
+}
+
+void Parking::destroy_events(const cu::Driver& driver) noexcept {
+  for (const Mark& mark : marks_) driver.cuEventDestroy(mark.event);
+}
+
+void Parking::record_mark(uint64_t ticket) {
+  const cu::Driver& driver = device_.driver();
+  cu::Event event = device_.take_spare_event();
+  if (event == nullptr)
+    device_.check(driver.cuEventCreate(&event, cu::kEventDisableTiming), "creating an event");
+  ScopeExit undo([&] { recycle(event); });
+  device_.check(driver.cuCtxRecordEvent(device_.native(), event), "fencing another library's work");
+  const std::lock_guard lock(mutex_);
+  marks_.push_back({ticket, event});
+  undo.dismiss();
 }
 
 bool Parking::sees_a_capture() {
@@ -85,12 +112,11 @@ void Parking::fence() {
     const bool waits = driver.cuCtxRecordEvent == nullptr;
     try {
       const CurrentContext current(device_);
-      if (cu::Event made = nullptr; !waits && event_ == nullptr) {
-        device_.check(driver.cuEventCreate(&made, cu::kEventDisableTiming), "creating an event");
-        event_ = made;
+      if (waits) {
+        device_.check(driver.cuCtxSynchronize(), "waiting for another library's work");
+      } else {
+        record_mark(covered);
       }
-      device_.check(waits ? driver.cuCtxSynchronize() : driver.cuCtxRecordEvent(device_.native(), event_),
-                    "fencing another library's work");
     } catch (const Error&) {
       if (!device_.has_faulted()) throw;  // Lost work needs no fence.
     }

@@ -9,6 +9,7 @@
 #include <atomic>
 #include <cstdint>
 #include <mutex>
+#include <vector>
 
 #include "core/driver/cuda_types.hpp"
 #include "core/support/arithmetic.hpp"
@@ -47,18 +48,28 @@ class Parking {
   void fence();
 
   // For the device's destructor.
-  cu::Event event() const noexcept { return event_; }
+  void destroy_events(const cu::Driver& driver) noexcept;
 
  private:
+  struct Mark {
+    uint64_t ticket;  // The newest that the event covers.
+    cu::Event event;
+  };
+
+  void record_mark(uint64_t ticket);
+  void recycle(cu::Event event) noexcept;
+
   Device& device_;
   std::atomic<bool> full_{false};
   std::atomic<uint64_t> fenced_{0};
   std::atomic<uint64_t> finished_{0};
-  std::atomic<cu::Event> event_{nullptr};  // Recorded again for each fence.
 
   std::mutex mutex_;
   uint64_t issued_ = 0;
   uint64_t unfenced_bytes_ = 0;
+  // The unfinished fences, oldest first. Each has an event of its own: one that was recorded again and again
+  // would never be done on a device that is never idle.
+  std::vector<Mark> marks_;
 };
 
 }  // namespace gpucore
