@@ -92,6 +92,15 @@ bool Parking::sees_a_capture() {
   return std::ranges::any_of(streams, &Stream::is_in_foreign_capture) || immortal<CaptureProbe>().run();
 }
 
+void Parking::make_room(cu::Stream foreign) {
+  if (!is_finished(fenced_) || device_.has_faulted()) return;
+  const auto is_captured = [&] {
+    const QueueingContext current(device_);
+    return device_.is_captured(foreign);
+  };
+  if (!is_captured()) fence_if_safe();
+}
+
 uint64_t Parking::fence_if_safe() {
   std::unique_lock lock(mutex_);
   const bool needed = issued_ != fenced_;

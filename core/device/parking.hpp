@@ -38,8 +38,9 @@ class Parking {
 
   // These three run the probe, which is the user's code, so no lock may be held.
   bool sees_a_capture();
-  void fence_if_full() {
-    if (full_.load(std::memory_order_relaxed) && is_finished(fenced_)) fence_if_safe();
+  // `foreign` is another library's stream that the caller is about to use, and whose capture counts too.
+  void fence_if_full(cu::Stream foreign = nullptr) {
+    if (full_.load(std::memory_order_relaxed)) make_room(foreign);
   }
   // Returns the newest ticket that has a fence.
   uint64_t fence_if_safe();
@@ -56,6 +57,7 @@ class Parking {
     cu::Event event;
   };
 
+  void make_room(cu::Stream foreign);
   void record_mark(uint64_t ticket);
   void recycle(cu::Event event) noexcept;
 

@@ -107,8 +107,8 @@ void Resource::note_use(Stream& stream) {
   latest_user_.store(&stream, std::memory_order_release);
 }
 
-void Resource::note_first_unseen_use(Device& device) {
-  device.parking().fence_if_full();
+void Resource::note_unseen_use(Device& device) noexcept {
+  if (is_used_unseen()) return;
   const std::lock_guard lock(lock_);
   unseen_on_ = device.shared_from_this();
   is_used_unseen_.store(true, std::memory_order_release);

@@ -67,11 +67,9 @@ class Resource : public std::enable_shared_from_this<Resource> {
     return &stream == home_ || &stream == latest_user_.load(std::memory_order_acquire) || has_user(stream);
   }
   void note_use(Stream& stream);
-  // Another library may use it on any stream of this device, so its release will park it. Call it with no
-  // lock held, as it makes room for that.
-  void note_unseen_use(Device& device) {
-    if (!is_used_unseen_.load(std::memory_order_acquire)) note_first_unseen_use(device);
-  }
+  // Another library may use it on any stream of this device, so its release will park it.
+  void note_unseen_use(Device& device) noexcept;
+  bool is_used_unseen() const noexcept { return is_used_unseen_.load(std::memory_order_acquire); }
 
   // What a stream must wait for before its first use.
   virtual Fence readiness() { return nullptr; }
@@ -93,7 +91,6 @@ class Resource : public std::enable_shared_from_this<Resource> {
   friend class GraphHold;
 
   bool has_user(const Stream& stream) const noexcept;
-  void note_first_unseen_use(Device& device);
 
   Stream* const home_;
   std::atomic<const Stream*> latest_user_{nullptr};

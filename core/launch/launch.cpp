@@ -141,7 +141,10 @@ void launch_untracked(cu::Stream stream, const LaunchConfig& config, Arguments& 
   Device& device = kernel.device();
   check_config(device, device.limits().sm_count, kernel, config);
   if (config.grid[0] == 0) return;
-  kernel.module().note_unseen_use(device);
+  if (!kernel.module().is_used_unseen()) [[unlikely]] {
+    device.parking().fence_if_full(stream);
+    kernel.module().note_unseen_use(device);
+  }
   const QueueingContext current(device);
   keep_loaded_if_captured(kernel, stream);
   device.check(enqueue_launch(kernel, config, arguments.pointers(), stream), "launching a kernel");

@@ -55,10 +55,11 @@ void Buffer::check_reachable_from(const Device& user) const {
 
 void Buffer::share(uint64_t consumer) {
   device_.check_health();
+  auto* const stream = consumer == kUnknownStream ? nullptr : reinterpret_cast<cu::Stream>(consumer);
+  device_.parking().fence_if_full(stream);
   note_unseen_use(device_);
   if (consumer == kUnknownStream) return;
   const CurrentContext current(device_);
-  auto* const stream = reinterpret_cast<cu::Stream>(consumer);
   for (const PendingUse::Point& user : users()) {
     if (user.stream->is(stream)) continue;
     if (const Fence fence = user.stream->fence_at(user.position)) fence->precede(device_, stream);
