@@ -11,7 +11,7 @@ namespace {
 
 struct KeptModules {
   std::mutex mutex;
-  std::vector<std::shared_ptr<Resource>> all;
+  std::vector<std::shared_ptr<Module>> all;
 };
 
 std::string advice_on_loading(cu::Result result, const Program& program, const Device& device) {
@@ -68,8 +68,9 @@ Module& Module::twin_on(DeviceId id) {
 void Module::keep_loaded() {
   auto& kept = immortal<KeptModules>();
   const std::lock_guard lock(kept.mutex);
-  kept.all.push_back(shared_from_this());
+  kept.all.push_back(std::static_pointer_cast<Module>(shared_from_this()));
   is_kept_loaded_ = true;
+  note_unseen_use(*device_);  // The graph may be replayed on any stream.
 }
 
 void Module::release_kept() noexcept {
@@ -77,7 +78,7 @@ void Module::release_kept() noexcept {
   std::unique_lock lock(kept.mutex);
   const auto released = std::move(kept.all);
   lock.unlock();
-  for (const auto& module : released) static_cast<Module&>(*module).is_kept_loaded_ = false;
+  for (const auto& module : released) module->is_kept_loaded_ = false;
 }
 
 std::shared_ptr<Kernel> Module::kernel(std::string_view name) {

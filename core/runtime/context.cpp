@@ -75,10 +75,11 @@ std::shared_ptr<Context> Context::open(DeviceId id) {
 void Context::shut_down(const Wait& wait) {
   if (CompletionQueue::callbacks().is_this_thread())
     refuse("a callback cannot shut down the thread that it runs on");
-  Module::release_kept();
+  std::vector<std::shared_ptr<Device>> devices;
   for (OpenContexts::Entry* entry : immortal<OpenContexts>().entries()) {
     const std::shared_ptr<Context> context = entry->alive();
     if (!context) continue;
+    devices.push_back(context->device_);
     await_streams(context->device(), wait);
     context->staging_.trim();
     context->modules_.clear();
@@ -86,11 +87,11 @@ void Context::shut_down(const Wait& wait) {
     entry->kept = nullptr;
   }
   // What another library was lent is freed only once no capture is open, so the queues might never empty.
-  for (OpenContexts::Entry* entry : immortal<OpenContexts>().entries()) {
-    if (const auto context = entry->alive(); context && context->device().parking().sees_a_capture()) {
-      refuse("a stream on ", context->device().id(), " is capturing; end the capture, and shut down again");
-    }
+  for (const auto& device : devices) {
+    if (device->parking().sees_a_capture())
+      refuse("a stream on ", device->id(), " is capturing; end the capture, and shut down again");
   }
+  Module::release_kept();
   // What runs on one queue may post to the other.
   for (bool busy = true; busy;) {
     busy = CompletionQueue::cleanups().stop(wait);
