@@ -175,7 +175,7 @@ bool DevicePool::try_driver(Stream& stream, Block& block) {
   };
   if (!stream.submit_uncaptured("allocating", allocate)) {
     // In a capture the block is an ordinary one, which must be ready whichever stream replays the graph.
-    service_->submit({"allocating"}, allocate);
+    service_->submit_uncaptured("allocating", allocate);
     PendingUse({service_.shared(), service_->position()}).wait({});
   }
   block.address = address;
