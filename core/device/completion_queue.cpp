@@ -97,6 +97,9 @@ bool CompletionQueue::run_finished(std::unique_lock<std::mutex>& lock) {
         // Letting go of what it holds may post again, so that too happens outside the lock.
         entry.action = nullptr;
         entry.use = {};
+        lock.lock();
+        const ParkingTicket may_close_the_device = std::exchange(entry.ticket, {});
+        lock.unlock();
       }
       lock.lock();
       if (!finished) break;

@@ -99,7 +99,9 @@ DevicePool::DevicePool(const std::shared_ptr<Device>& device, uint64_t limit)
 
 DevicePool::~DevicePool() {
   if (native_ == nullptr || process_is_exiting()) return;
-  attempt([&] { await_retired({}); });  // Only what could not be handed to the clean-up thread is left.
+  // Only what could not be handed to the clean-up thread is left.
+  if (retired_bytes() != 0) attempt([&] { device().parking().fence(); });
+  attempt([&] { await_retired({}); });
   device().clean_up([&](const cu::Driver& driver) {
     driver.cuStreamSynchronize(service_->expose());
     driver.cuMemPoolDestroy(native_);
