@@ -1,6 +1,7 @@
 #include "core/device/stream.hpp"
 
 #include <algorithm>
+#include <optional>
 
 #include "core/device/capture.hpp"
 #include "core/device/completion_queue.hpp"
@@ -164,6 +165,25 @@ bool Stream::is_in_foreign_capture() const {
   return !capture_ && is_captured_by_others();
 }
 
+bool Stream::shares_a_capture_with(cu::Stream other) const {
+  const QueueingContext current(*device_);
+  const auto capture_of = [&](cu::Stream stream) -> std::optional<uint64_t> {
+    if (is_legacy(stream)) return std::nullopt;
+    auto status = cu::CaptureStatus::none;
+    uint64_t id = 0;
+    device_->check(device_->driver().cuStreamGetCaptureInfo(stream, &status, &id, nullptr, nullptr, nullptr),
+                   "asking whether a stream is capturing");
+    return status == cu::CaptureStatus::active ? std::optional(id) : std::nullopt;
+  };
+  const auto theirs = capture_of(other);
+  return theirs && theirs == capture_of(native_);
+}
+
+bool Stream::is_closed() const {
+  const std::lock_guard lock(mutex_);
+  return closed_;
+}
+
 void Stream::close() noexcept {
   if (process_is_exiting() || driver_lost_to_fork()) return;
   std::unique_lock lock(mutex_);
@@ -181,6 +201,7 @@ void Stream::close() noexcept {
       bool captured = false;
       if (!fenced) attempt([&] { captured = is_captured_by_others(); });
       if (!fenced && !captured) driver.cuStreamSynchronize(native_);
+      if (captured) last = milestones_.back().fence;
       if (owns_native_) driver.cuStreamDestroy(native_);
     });
   }

@@ -59,8 +59,11 @@ class Stream : public std::enable_shared_from_this<Stream> {
   int priority() const;
   bool is_capturing() const noexcept { return capturing_.load(std::memory_order_relaxed); }
   bool is_in_foreign_capture() const;
+  // Whether both are in one capture, whoever began it.
+  bool shares_a_capture_with(cu::Stream other) const;
+  // Never true once it is closed, as the driver may give its handle to a new stream.
   bool is(cu::Stream other) const noexcept {
-    return other == native_ || (is_legacy(other) && is_legacy(native_));
+    return is_exposed() && (other == native_ || (is_legacy(other) && is_legacy(native_)));
   }
 
   // Hands out the driver's stream. Work that we do not see may follow, so it is never again taken for idle.
@@ -88,7 +91,8 @@ class Stream : public std::enable_shared_from_this<Stream> {
   // capture.
   void wait_for_foreign(cu::Stream producer);
   void wait_for_foreign(cu::Event event);
-  // The consumer waits for what this stream has queued, unless that is in a capture and the consumer is not.
+  // The consumer waits for what this stream has queued, unless that is in a capture which the consumer is not
+  // in.
   void precede_foreign(cu::Stream consumer);
 
   // Runs on the callbacks' thread, in order, once the work queued so far is done or lost.
@@ -107,6 +111,7 @@ class Stream : public std::enable_shared_from_this<Stream> {
 
   // Ends the owner's use. Queued work still runs.
   void close() noexcept;
+  bool is_closed() const;
   // Whether it is closed and its work was seen to finish.
   bool is_over() const noexcept { return over_.load(); }
 

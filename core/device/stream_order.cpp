@@ -35,7 +35,11 @@ void Stream::wait_for(Event& event) {
           "CUDA's stream 0 cannot join the capture that another library has under way; adopt the stream that "
           "is capturing, or use one of gpucore's");
     }
-    exposed_ = true;  // It joins that capture, whose end only the driver will know of.
+    if (!capture_) {
+      // No fence can be made once it has joined that capture, whose end only the driver will know of.
+      if (!is_captured_by_others()) fence_locked(submitted_);
+      exposed_ = true;
+    }
   } else if (event.is_captured()) {
     if (!capture) refuse("the event was recorded in a capture that has ended; record a new one");
     if (capture_ && capture_ != capture) refuse("the event belongs to another capture than the stream");
@@ -67,8 +71,12 @@ void Stream::wait_for_foreign(cu::Stream producer) {
 }
 
 void Stream::wait_for_foreign(cu::Event event) {
-  submit({"waiting for another library's event"},
-         [&](cu::Stream native) { return device_->driver().cuStreamWaitEvent(native, event, 0); });
+  submit({"waiting for another library's event"}, [&](cu::Stream native) {
+    const cu::Result result = device_->driver().cuStreamWaitEvent(native, event, 0);
+    // Only now does it show whether the event was in a capture, which this stream has then joined.
+    if (result == cu::Result::success && !capture_ && device_->is_captured(native)) exposed_ = true;
+    return result;
+  });
 }
 
 void Stream::precede_foreign(cu::Stream consumer) {
@@ -76,8 +84,8 @@ void Stream::precede_foreign(cu::Stream consumer) {
   if (is(consumer)) return;
   const QueueingContext current(*device_);
   if (is_capturing() || is_in_foreign_capture()) {
-    // One that is not in the capture would be drawn into it.
-    if (device_->is_captured(consumer)) record(false)->precede(*device_, consumer);
+    // Any other would be drawn into the capture, or spoil it.
+    if (shares_a_capture_with(consumer)) record(false)->precede(*device_, consumer);
   } else if (const Fence latest = fence()) {
     latest->precede(*device_, consumer);
   }

@@ -152,7 +152,7 @@ void launch_untracked(cu::Stream stream, const LaunchConfig& config, Arguments& 
 
 void launch_in_order(Stream& stream, ForeignStreams others, const LaunchConfig& config,
                      Arguments& arguments) {
-  if (others.empty() || stream.is_capturing()) return launch(stream, config, arguments);
+  if (others.empty()) return launch(stream, config, arguments);
   Device& device = stream.device();
   check_config(device, stream.sm_count(), arguments.kernel(), config);
   const QueueingContext current(device);  // Once, for all the steps.
@@ -163,7 +163,10 @@ void launch_in_order(Stream& stream, ForeignStreams others, const LaunchConfig& 
     return launch_in_order(*Stream::adopt(stream.shared_device(), native(others[0]), nullptr), others, config,
                            arguments);
   }
-  for (const uint64_t other : others) stream.wait_for_foreign(native(other));
+  for (const uint64_t other : others) {
+    if (!stream.is_capturing() || stream.shares_a_capture_with(native(other)))
+      stream.wait_for_foreign(native(other));
+  }
   launch(stream, config, arguments);
   // Also after reads, or the other library could overwrite what the kernel has yet to read.
   for (const uint64_t other : others) stream.precede_foreign(native(other));
