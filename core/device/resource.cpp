@@ -107,6 +107,12 @@ void Resource::note_use(Stream& stream) {
   latest_user_.store(&stream, std::memory_order_release);
 }
 
+void Resource::forget_user(const Stream& stream) noexcept {
+  const std::lock_guard lock(lock_);
+  if (latest_user_ == &stream) latest_user_ = nullptr;
+  std::erase_if(users_, [&](const PendingUse::Point& user) { return user.stream.get() == &stream; });
+}
+
 void Resource::note_unseen_use(Device& device) noexcept {
   if (is_used_unseen()) return;
   const std::lock_guard lock(lock_);

@@ -67,6 +67,8 @@ class Resource : public std::enable_shared_from_this<Resource> {
     return &stream == home_ || &stream == latest_user_.load(std::memory_order_acquire) || has_user(stream);
   }
   void note_use(Stream& stream);
+  // Drops a closed user that another user has waited for.
+  void forget_user(const Stream& stream) noexcept;
   // Another library may use it on any stream of this device, so its release will park it.
   void note_unseen_use(Device& device) noexcept;
   bool is_used_unseen() const noexcept { return is_used_unseen_.load(std::memory_order_acquire); }

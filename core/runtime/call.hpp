@@ -9,8 +9,8 @@
 namespace gpucore {
 
 // Runs on the `foreign` stream, or else on the context's default stream. With tensors in host memory it runs
-// on a stream of its own, and waits. On any stream but the default one, it takes its turn with each stream
-// that has used one of gpucore's arrays among the arguments.
+// on a stream of its own, after the foreign ones, and waits. On any stream but the default one, it takes its
+// turn with each stream that has used one of gpucore's arrays among the arguments.
 void call(std::optional<cu::Stream> foreign, ForeignStreams others, const LaunchConfig& config,
           Arguments& arguments, const Wait& wait);
 
