@@ -86,6 +86,8 @@ tune::Input input_of(const gpucore_arg& arg) {
       return tune::MemoryInput{view_of(static_cast<const gpucore_array*>(arg.data), "data")};
     case GPUCORE_ARG_ADDRESS:
       return tune::AddressInput{arg.value};
+    case GPUCORE_ARG_TENSOR:
+      refuse("a tuning must keep its arguments alive, so it takes no tensor; import it as an array");
     default:
       refuse("there is no kind ", arg.kind, "; make it with a gpucore_arg_* constructor");
   }
