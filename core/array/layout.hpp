@@ -74,12 +74,13 @@ void check_within(const Layout& layout, uint64_t offset, uint64_t capacity);
 bool is_contiguous(const Layout& layout) noexcept;
 
 // For launches, which cannot afford a Layout: the span of an unchecked description that is contiguous and not
-// empty, else 0. `unit` is an element's size in the unit of the strides, and of the result.
+// empty, else 0. `unit` is an element's size in the unit of the strides, and of the result. Null
+// strides stand for C order.
 inline int64_t dense_span(int64_t unit, uint32_t rank, const int64_t* shape,
                           const int64_t* strides) noexcept {
   if (rank > kMaxRank) return 0;
   for (uint32_t axis = rank; axis-- > 0;) {
-    if (shape[axis] <= 0 || (shape[axis] != 1 && strides[axis] != unit) ||
+    if (shape[axis] <= 0 || (shape[axis] != 1 && strides != nullptr && strides[axis] != unit) ||
         __builtin_mul_overflow(unit, shape[axis], &unit))
       return 0;
   }

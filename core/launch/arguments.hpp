@@ -179,7 +179,7 @@ inline Arguments::Arguments(Kernel& kernel, uint64_t count, Rules rules)
       tensor.data != nullptr && tensor.shape != nullptr &&
       (type.size != 0 || (tensor.dtype.lanes == 1 && tensor.dtype.bits % 8 == 0 && own.size != 0)) &&
       plainly_fits(address, type.size != 0 ? type : own, read_only) &&
-      (tensor.strides == nullptr || dense_span(1, tensor.ndim, tensor.shape, tensor.strides) != 0);
+      dense_span(1, tensor.ndim, tensor.shape, tensor.strides) != 0;
   if (!usual) [[unlikely]]
     return add_any_tensor(tensor, type, read_only);
   std::memcpy(place(), &address, sizeof address);
