@@ -11,7 +11,7 @@ namespace gpucore {
 
 // Part of every cache key. Raise it with any change to what a build makes of the same input: the flags that
 // it adds, the signature probe, or how images are listed.
-constexpr uint32_t kBuildRecipeVersion = 2;
+constexpr uint32_t kBuildRecipeVersion = 3;
 
 // Compiles, and learns the kernels' signatures. `tree` gains the headers that macros name.
 Program build_program(SourceTree& tree, const BuildOptions& options, const NvrtcInstallation& installation);

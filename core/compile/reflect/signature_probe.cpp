@@ -12,15 +12,20 @@ namespace {
 // C++11, with no headers. The user's macros are in force, so "@" stands for a reserved prefix on every name.
 // Facts are enumerators because static members would become variables on the device.
 //
-// The source may or may not have declared CUDA's short reals, and the probe must not declare them a second
-// time. So @FIND writes `__half(none...)`, which is a value of that type if there is one, and otherwise a
-// call that depends on a template's parameter, and fails without an error.
+// The source may have defined CUDA's short reals, only declared them, or neither, and the probe must not
+// declare them a second time. So @FIND writes `__half(T())`. If `__half` is a type, even an incomplete one,
+// that is the type of a function which returns it. Otherwise it is a call that depends on T, and fails
+// without an error.
 constexpr std::string_view kProbeTemplates = R"cuda(
+template <class> struct @Returned;
+template <class @R, class @A> struct @Returned<@R(@A)> { typedef @R @Type; };
+template <class @F> __device__ @Returned<@F> @as_type();
+template <int> __device__ void @as_type();
 #define @FIND(@name, @alias) \
-  template <class... @None> __device__ auto @alias##_found(int, @None... @none) -> decltype(@name(@none...)); \
-  struct @alias##_absent {}; \
-  __device__ @alias##_absent @alias##_found(...); \
-  typedef decltype(@alias##_found(0)) @alias;
+  template <class @T> __device__ auto @alias##_found(@T) -> decltype(@as_type<@name(@T())>()); \
+  struct @alias##_absent; \
+  __device__ @Returned<@alias##_absent(int)> @alias##_found(...); \
+  typedef decltype(@alias##_found(0))::@Type @alias;
 @FIND(__half, @Half) @FIND(__half2, @Half2) @FIND(__nv_bfloat16, @Bfloat) @FIND(__nv_bfloat162, @Bfloat2)
 @FIND(__nv_fp8_e4m3, @E4m3) @FIND(__nv_fp8_e5m2, @E5m2) @FIND(__nv_fp8_e8m0, @E8m0)
 namespace gpucore { template <class, int> struct Strided; }

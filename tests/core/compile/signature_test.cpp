@@ -83,6 +83,27 @@ TEST_F(ToolkitSignatures, KnowHalvesAndComplexNumbers) {
             "k(half, const half2*, nv_bfloat16*, nv_bfloat162, complex<float>*, complex<double>)");
 }
 
+// Each header declares some of the others' types without defining them.
+TEST_F(ToolkitSignatures, SurviveEachHeaderOfShortRealsAlone) {
+  const auto instance = [&](const std::string& header, const std::string& type) {
+    const std::string source =
+        "#include <" + header + ">\ntemplate <class T> __global__ void k(T*, float) {}";
+    return text(compile({.source = source, .kernels = {"k<" + type + ">"}})->kernels.at(0));
+  };
+  EXPECT_EQ(instance("cuda_fp16.h", "__half"), "k<__half>(half*, float)");
+  EXPECT_EQ(instance("cuda_fp16.h", "__half2"), "k<__half2>(half2*, float)");
+  EXPECT_EQ(instance("cuda_bf16.h", "__nv_bfloat16"), "k<__nv_bfloat16>(nv_bfloat16*, float)");
+  EXPECT_EQ(instance("cuda_fp8.h", "__nv_fp8_e5m2"), "k<__nv_fp8_e5m2>(__nv_fp8_e5m2*, float)");
+}
+
+TEST_F(Signatures, SurviveASourcesOwnShortReals) {
+  EXPECT_EQ(signature_of_k({.source = R"(
+    struct __nv_bfloat16;
+    typedef unsigned short __half;
+    __global__ void k(__half*, __nv_bfloat16*, float) {})"}),
+            "k(unsigned short*, void*, float)");
+}
+
 TEST_F(Signatures, CoverKernelsHoweverTheyAreDeclared) {
   const auto program = compile({.source = R"(
     #define KERNEL extern "C" __global__
