@@ -51,7 +51,7 @@ bool Parking::is_finished(uint64_t ticket) noexcept {
       const cu::Result result = device_.driver().cuEventQuery(oldest.event);
       if (result == cu::Result::not_ready) return;
       device_.check(result, "waiting for another library's work");
-      finished_ = oldest.ticket;
+      finished_ = std::max(finished_.load(), oldest.ticket);
       marks_.erase(marks_.begin());
       recycle(oldest.event);
     }
@@ -117,15 +117,12 @@ void Parking::fence() {
     lock.unlock();
     if (covered == fenced_) return;
 
-    const cu::Driver& driver = device_.driver();
-    const bool waits = driver.cuCtxRecordEvent == nullptr;
+    bool waits = false;
     try {
       const CurrentContext current(device_);
-      if (waits) {
-        device_.check(driver.cuCtxSynchronize(), "waiting for another library's work");
-      } else {
-        record_mark(covered);
-      }
+      // An event takes memory. With none left, the wait is the only way forward.
+      waits = device_.driver().cuCtxRecordEvent == nullptr || !attempt([&] { record_mark(covered); });
+      if (waits) device_.check(device_.driver().cuCtxSynchronize(), "waiting for another library's work");
     } catch (const Error&) {
       if (!device_.has_faulted()) throw;  // Lost work needs no fence.
     }
