@@ -62,6 +62,13 @@ TEST_F(DeviceTest, IsFoundByIndexAndByUuid) {
     EXPECT_EQ(found, info.device) << name;
   }
   gpucore_device found = GPUCORE_NO_DEVICE;
+  gpucore_device first = GPUCORE_NO_DEVICE;
+  ASSERT_OK(gpucore_device_find("0", &first));
+  for (const char* name : {"cuda:0", "cuda"}) {
+    EXPECT_OK(gpucore_device_find(name, &found));
+    EXPECT_EQ(found, first) << name;
+  }
+  EXPECT_FAILS(gpucore_device_find("cuda:", &found), ARGUMENT, "cuda:N");
   EXPECT_OK(gpucore_device_find("cpu", &found));
   EXPECT_EQ(found, is_cpu() ? 0 : GPUCORE_CPU_DEVICE);
 }
