@@ -7,7 +7,7 @@
 #include <stdexcept>
 
 #include "tests/abuse/failing_new.hpp"
-#include "tests/api/fixture/fixture.hpp"
+#include "tests/api/fixture/foreign.hpp"
 
 namespace gpucore::test {
 namespace {
@@ -15,6 +15,9 @@ namespace {
 constexpr const char* kSource = R"(
 __device__ unsigned bias;
 extern "C" __global__ void scale(unsigned* words, unsigned factor) { words[threadIdx.x] = words[threadIdx.x] * factor + bias; })";
+// A call that fails may have queued its kernel already, and this one bears being run twice.
+constexpr const char* kAssigningSource = R"(
+extern "C" __global__ void assign(unsigned* to, const unsigned* from) { *to = *from; })";
 
 enum class Failure { driver_call, allocation, allocation_and_the_rest_of_its_call };
 
@@ -249,12 +252,81 @@ void kernels(Tour& tour) {
   STEP(gpucore_program_serialize(program, &image, &size));
   STEP(gpucore_module_load(gpu.context, image, size, reloaded.out()));
   RELEASE(module, reloaded);
+  Program read;
+  gpucore_module_info module{sizeof module};
+  gpucore_parameter_info parameter{sizeof parameter};
+  STEP(gpucore_program_load(image, size, read.out()));
+  STEP(gpucore_module_retain(gpu.module, reloaded.out()));
+  RELEASE(module, reloaded);
+  STEP(gpucore_kernel_get_module(gpu.kernel, reloaded.out()));
+  STEP(gpucore_module_get_info(reloaded, &module));
+  STEP(gpucore_kernel_get_parameter(gpu.kernel, 1, &parameter));
 
   const Buffer buffer = gpu.upload({1, 2});
   gpu.scale(gpu.stream, buffer, 10, 64 * kKiB);
   RELEASE(kernel, gpu.kernel);
   gpu.expect(buffer, {11, 21});
   gpu.close();
+}
+
+void foreign_streams(Tour& tour) {
+  static std::atomic<int> releases;
+  releases = 0;
+  int lent = 0;
+  Opened gpu(tour);
+  Stream theirs;
+  Event event;
+  uint64_t native = 0;
+  uint64_t native_event = 0;
+  STEP(gpucore_module_compile(gpu.context, kAssigningSource, nullptr, gpu.module.out()));
+  STEP(gpucore_module_get_kernel(gpu.module, "assign", gpu.kernel.out()));
+  STEP(gpucore_stream_create(gpu.context, nullptr, theirs.out()));
+  STEP(gpucore_stream_get_native(theirs, &native));
+
+  // The first word is passed along, by another kind of call each time.
+  const Buffer buffer = gpu.upload({7, 0, 0, 0, 0});
+  Tensor from(reinterpret_cast<void*>(address_of(buffer)), {dlpack::DeviceType::cuda, 0}, {1});
+  Tensor to(from.data, from.device, {1});
+  gpucore_arg args[] = {to.arg(), from.arg()};
+  const auto move_on = [&] { from.byte_offset = std::exchange(to.byte_offset, to.byte_offset + 4); };
+  const gpucore_launch_config config = grid_of(1, 1);
+  const gpucore_foreign_options options{sizeof options, &native, 1, count_call, &releases};
+  STEP(gpucore_stream_share(gpu.stream, native));
+  move_on();
+  STEP(gpucore_kernel_call(gpu.kernel, native, &config, args, 2, nullptr));
+  move_on();
+  STEP((++lent, gpucore_stream_launch_ordered(gpu.stream, gpu.kernel, &config, args, 2, &options)));
+  move_on();
+  STEP((++lent, gpucore_kernel_call(gpu.kernel, GPUCORE_DEFAULT_STREAM, &config, args, 2, &options)));
+  move_on();
+  args[0] = gpucore_arg_typed_buffer(buffer, to.byte_offset, gpucore_type_of(GPUCORE_KIND_UINT, 4));
+  STEP(gpucore_kernel_call(gpu.kernel, native, &config, args, 2, nullptr));
+
+  STEP(gpucore_stream_record(theirs, 0, event.out()));
+  STEP(gpucore_event_get_native(event, &native_event));
+  STEP(gpucore_stream_wait_foreign_event(gpu.stream, native_event));
+  STEP(gpucore_stream_wait_foreign_stream(gpu.stream, native));
+  gpu.expect(buffer, Words(5, 7));
+  gpu.close();
+  STEP(gpucore_shutdown(patient()));
+  require(releases == lent, "a release did not run once for each call");
+}
+
+void calls_elsewhere(Tour& tour) {
+  static Words host(1);
+  host[0] = 0;
+  Opened first(tour, 0);
+  Opened second(tour, 1);
+  STEP(gpucore_module_compile(first.context, kAssigningSource, nullptr, first.module.out()));
+  STEP(gpucore_module_get_kernel(first.module, "assign", first.kernel.out()));
+  const Buffer buffer = second.upload({7});
+  const Tensor tensor(host);
+  const gpucore_arg args[] = {tensor.arg(), gpucore_arg_buffer(buffer)};
+  const gpucore_launch_config config = grid_of(1, 1);
+  STEP(gpucore_kernel_call(first.kernel, GPUCORE_DEFAULT_STREAM, &config, args, 2, nullptr));
+  require(host[0] == 7, "a call did not wait for its kernel");
+  first.close();
+  second.close();
 }
 
 void graphs_and_partitions(Tour& tour) {
@@ -436,6 +508,8 @@ const Leg kLegs[] = {
     {"HostMemory", host_memory},
     {"StagedCopies", staged_copies},
     {"Kernels", kernels},
+    {"ForeignStreams", foreign_streams},
+    {"CallsElsewhere", calls_elsewhere},
     {"GraphsAndPartitions", graphs_and_partitions},
     {"SeveralDevices", several_devices},
     {"Arrays", arrays},

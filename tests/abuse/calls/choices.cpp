@@ -60,7 +60,10 @@ const std::map<std::string, std::string>& growing_structs() {
       ZEROED(cpu_stats),
       ZEROED(device_info),
       ZEROED(energy),
+      ZEROED(foreign_options),
       ZEROED(kernel_info),
+      ZEROED(module_info),
+      ZEROED(parameter_info),
       ZEROED(partition_info),
       ZEROED(pointer_info),
       ZEROED(pool_options),
@@ -115,6 +118,8 @@ std::vector<Choice> Stage::choices(const ApiCall& call, size_t index) {
   }
   if (type == "gpucore_release_callback")
     return {plain("callback", succeeds, word_of(+[](void*) {})), plain("null", either, 0)};
+  if (type == "gpucore_capture_probe")
+    return {plain("no capture", succeeds, word_of(+[](void*) { return 0; })), plain("null", succeeds, 0)};
   if (type == "gpucore_tune_callback") return {plain("null", succeeds, 0)};
   throw std::runtime_error("teach the stage the type " + type + ", which " + call.name + " takes");
 }
@@ -131,7 +136,7 @@ std::vector<Choice> Stage::handle_choices(const std::string& type, const std::st
       plain("all ones", bad_handle, UINT64_MAX)};
   // Whatever earlier calls have made.
   for (const gpucore_live_handle& other : live_handles()) {
-    const bool foreign = other.id == foreign_stream_.id || other.id == foreign_buffer_.id;
+    const bool foreign = is_foreign(other.id);
     if (std::string_view(other.type).starts_with(type) && other.id != own && !foreign) {
       all.insert(all.end(), 3, plain("another", either, other.id));
     }
@@ -146,6 +151,10 @@ std::vector<Choice> Stage::number_choices(const ApiCall& call, const Parameter& 
             plain("per thread", succeeds, 2), plain("no stream", fails, 0x1234),
             plain("all ones", either, UINT64_MAX)};
   }
+  if (name == "native_event") {
+    return {plain("an event", succeeds, foreign_native_event_), plain("null", fails, 0),
+            plain("a stream", fails, foreign_native_), plain("all ones", fails, UINT64_MAX)};
+  }
   if (name == "flags" && call.name.ends_with("dlpack"))
     return {plain("none", succeeds, 0), plain("unknown", fails, 1U << 31)};
 
@@ -159,7 +168,7 @@ std::vector<Choice> Stage::number_choices(const ApiCall& call, const Parameter& 
       {"count", call.name == "gpucore_array_transpose" ? 2 : 1},
       {"pattern_size", 4},
       {"rank", 2},
-      {"size", call.name == "gpucore_module_load" ? std::strlen(host_memory().image) : 64},
+      {"size", call.name.ends_with("_load") ? std::strlen(host_memory().image) : 64},
       {"step", 1}};
   const auto found = good.find(name);
   std::vector<Choice> all{plain("good", succeeds, found == good.end() ? 0 : found->second)};
@@ -205,7 +214,7 @@ std::vector<Choice> Stage::string_choices(const ApiCall& call, const std::string
 std::vector<Choice> Stage::memory_choices(const ApiCall& call, const std::string& name) {
   HostMemory& host = host_memory();
   if (name == "user_data") return {plain("null", succeeds, 0)};
-  if (name == "tensor") return {plain("good", succeeds, word_of(host.tensor)), plain("null", fails, 0)};
+  if (name == "tensor") return {plain("good", succeeds, word_of(&host.tensor)), plain("null", fails, 0)};
   if (name == "image") return {plain("good", succeeds, word_of(host.image)), plain("null", fails, 0)};
   std::vector<Choice> all{plain("registered", succeeds, word_of(host.registered)),
                           plain("ordinary", either, word_of(host.ordinary)),
@@ -214,12 +223,16 @@ std::vector<Choice> Stage::memory_choices(const ApiCall& call, const std::string
   return all;
 }
 
-std::vector<Choice> Stage::array_choices(const std::string& name) {
+std::vector<Choice> Stage::array_choices(const ApiCall& call, const std::string& name) {
   const auto changed = [&](const char* label, Verdict verdict, auto change) {
     gpucore_array array = matrix_;
     if (name.starts_with("source")) array.offset = 1024;
     change(array);
     return lent(label, verdict, std::vector{array});
+  };
+  // One call reads nothing but the layout.
+  const auto misplaced = [&](const char* label, Verdict verdict, auto change) {
+    return changed(label, call.name == "gpucore_array_get_extent" ? succeeds : verdict, change);
   };
   using Array = gpucore_array;
   return {changed("good", succeeds, [](Array&) {}),
@@ -230,15 +243,15 @@ std::vector<Choice> Stage::array_choices(const std::string& name) {
                   [](Array& array) { array.buffer = {}, array.host = host_memory().registered; }),
           changed("ordinary", either,
                   [](Array& array) { array.buffer = {}, array.host = host_memory().ordinary; }),
-          changed("nowhere", fails, [](Array& array) { array.buffer = {}; }),
-          changed("stale", bad_handle, [&](Array& array) { array.buffer = {stale_}; }),
+          misplaced("nowhere", fails, [](Array& array) { array.buffer = {}; }),
+          misplaced("stale", bad_handle, [&](Array& array) { array.buffer = {stale_}; }),
           changed("of huge rank", fails, [](Array& array) { array.rank = UINT32_MAX; }),
           changed("of negative length", fails, [](Array& array) { array.shape[1] = -1; }),
           changed("of huge length", fails, [](Array& array) { array.shape[0] = array.shape[1] = INT64_MAX; }),
           changed("of huge stride", fails, [](Array& array) { array.strides[0] = INT64_MAX; }),
           changed("of least stride", fails, [](Array& array) { array.strides[1] = INT64_MIN; }),
-          changed("before its buffer", fails, [](Array& array) { array.offset = -1; }),
-          changed("at a huge offset", fails, [](Array& array) { array.offset = INT64_MAX; }),
+          misplaced("before its buffer", fails, [](Array& array) { array.offset = -1; }),
+          misplaced("at a huge offset", fails, [](Array& array) { array.offset = INT64_MAX; }),
           changed("of empty elements", fails, [](Array& array) { array.type.size = 0; })};
 }
 
@@ -261,6 +274,8 @@ std::vector<Choice> Stage::argument_choices() {
       pair("a stale buffer", bad_handle, gpucore_arg_buffer({stale_}), one),
       pair("a huge offset", fails, gpucore_arg_typed_buffer({out.value}, UINT64_MAX - 3, int32), one),
       pair("a null array", fails, gpucore_arg_array(nullptr), one),
+      pair("a tensor", succeeds, gpucore_arg_tensor(&host_memory().tensor.tensor), one),
+      pair("a null tensor", fails, gpucore_arg_tensor(nullptr), one),
       pair("a huge value", fails, out, gpucore_arg_bytes(nullptr, UINT32_MAX)),
       pair("an empty value", fails, out, gpucore_arg_value(nullptr, gpucore_type_of(GPUCORE_KIND_INT, 0))),
       pair("a wide number", fails, out, gpucore_arg_value(nullptr, gpucore_type_of(GPUCORE_KIND_INT, 64)))};
@@ -276,6 +291,10 @@ std::vector<Choice> Stage::struct_choices(const std::string& type, size_t index)
     args[0] = gpucore_arg_buffer(handle<gpucore_buffer>("buffer"));
     args[1] = gpucore_arg_int(1);
     good = bytes_of(tuning_job(args));
+  }
+  if (name == "gpucore_foreign_options") {
+    good = bytes_of(gpucore_foreign_options{
+        .streams = &foreign_native_, .stream_count = 1, .release = [](void*) {}, .wait = &kStageWait});
   }
   const auto sized = [&](const std::string& label, Verdict verdict, size_t claimed, char tail = 0) {
     return Choice{label, verdict, [=] {
@@ -297,6 +316,16 @@ std::vector<Choice> Stage::struct_choices(const std::string& type, size_t index)
   all.push_back(sized("of size 0", fails, 0));
   all.push_back(sized("longer", succeeds, good.size() + 64));
   all.push_back(sized("longer, and using what is new", is_result ? succeeds : fails, good.size() + 64, 1));
+  if (name == "gpucore_foreign_options") {
+    static constexpr uint64_t kNoStream = 0x1234;
+    const auto with = [&](const char* label, const uint64_t* streams, uint64_t count) {
+      return lent(label, fails,
+                  std::vector<gpucore_foreign_options>{{sizeof(gpucore_foreign_options), streams, count}});
+    };
+    all.insert(all.end(),
+               {with("with no list", nullptr, 1), with("with a huge count", &foreign_native_, kHuge),
+                with("with no stream", &kNoStream, 1)});
+  }
   for (size_t size = 8; size < good.size(); size += size < 64 ? 8 : size / 16 * 8) {
     all.push_back(
         sized("cut to " + std::to_string(size), has_defaults || is_result ? succeeds : either, size));
@@ -310,11 +339,11 @@ std::vector<Choice> Stage::pointer_choices(const ApiCall& call, size_t index) {
   if (type == "const char*") return string_choices(call, name);
   if (type == "const void*" || type == "void*") return memory_choices(call, name);
   if (type == "const gpucore_arg*") return argument_choices();
-  if (type == "const gpucore_array*") return array_choices(name);
+  if (type == "const gpucore_array*") return array_choices(call, name);
   if (type == "gpucore_array*")
     return {plain("the view", succeeds, word_of(&view_)), plain("null", fails, 0)};
   if (type == "const gpucore_array* const*") {
-    std::vector<Choice> all = array_choices(name);
+    std::vector<Choice> all = array_choices(call, name);
     for (Choice& choice : all) {
       choice.make = [this, one = choice.make] {
         return lend(std::vector(kListLength, one()).data(), kListLength * 8);

@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/array/dlpack_abi.hpp"
 #include "gpucore/gpucore.h"
 
 namespace gpucore::test {
@@ -47,7 +48,7 @@ struct HostMemory {
   alignas(64) char registered[kHostBytes];
   char ordinary[kHostBytes];
   char image[kHostBytes] = ".version 7.0\n.target sm_80\n.address_size 64\n.entry k() { ret; }\n";
-  alignas(8) char tensor[80];
+  dlpack::ManagedTensorVersioned tensor;
 };
 
 inline HostMemory& host_memory() {

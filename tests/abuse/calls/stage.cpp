@@ -32,20 +32,9 @@ void release(const gpucore_live_handle& handle) {
   require(api_call("gpucore_" + type.substr(0, type.find(' ')) + verb).invoke(arguments));
 }
 
-// A DLManagedTensorVersioned, as far as it matters here.
-struct Tensor {
-  uint64_t version;
-  void* owner;
-  void (*deleter)(void*);
-  char rest[56];
-};
-
-// The deleter's parameter has a type that only the library names.
-#ifdef __clang__
-[[clang::no_sanitize("function")]]
-#endif
 void delete_tensor(void* tensor) {
-  static_cast<Tensor*>(tensor)->deleter(tensor);
+  auto* const managed = static_cast<dlpack::ManagedTensorVersioned*>(tensor);
+  managed->deleter(managed);
 }
 
 }  // namespace
@@ -112,6 +101,8 @@ Stage::Stage() {
   require(gpucore_context_open(1, &peer_));
   require(gpucore_stream_create(context, nullptr, &foreign_stream_));
   require(gpucore_stream_get_native(foreign_stream_, &foreign_native_));
+  require(gpucore_stream_record(foreign_stream_, 0, &foreign_event_));
+  require(gpucore_event_get_native(foreign_event_, &foreign_native_event_));
   require(gpucore_stream_allocate(foreign_stream_, kHostBytes, nullptr, &foreign_buffer_));
   gpucore_buffer_info foreign{sizeof foreign};
   require(gpucore_buffer_get_info(foreign_buffer_, &foreign));
@@ -121,10 +112,8 @@ Stage::Stage() {
   matrix_.buffer = buffer;
   view_ = matrix_;
   // Importers get a copy with no deleter, which they can consume any number of times.
-  static_assert(sizeof(Tensor) == sizeof host_memory().tensor);
-  Tensor copy = *static_cast<Tensor*>(foreign_tensor_);
-  copy.deleter = nullptr;
-  std::memcpy(host_memory().tensor, &copy, sizeof copy);
+  host_memory().tensor = *static_cast<dlpack::ManagedTensorVersioned*>(foreign_tensor_);
+  host_memory().tensor.deleter = nullptr;
 
   gpucore_event released{};
   require(gpucore_stream_record(stream, 0, &released));
@@ -133,6 +122,7 @@ Stage::Stage() {
 }
 
 Stage::~Stage() {
+  require(gpucore_capture_probe_set(nullptr, nullptr));
   while (worked(gpucore_thread_pop_device())) {
   }
   // A default stream, and so its capture, outlives its handles.
@@ -145,7 +135,7 @@ Stage::~Stage() {
   }
   // What was adopted goes, with its work, before what it was adopted from.
   for (const gpucore_live_handle& each : live_handles()) {
-    if (each.id != foreign_stream_.id && each.id != foreign_buffer_.id) release(each);
+    if (!is_foreign(each.id)) release(each);
   }
   require(gpucore_shutdown(&kStageWait));
   delete_tensor(foreign_tensor_);

@@ -48,6 +48,9 @@ class Stage {
   Handle handle(const char* type) const {
     return {handles_.at(type)};
   }
+  bool is_foreign(uint64_t id) const {
+    return id == foreign_stream_.id || id == foreign_event_.id || id == foreign_buffer_.id;
+  }
   // Copies bytes to memory that lasts until the call has been performed.
   uint64_t lend(const void* data, size_t size);
   template <class T>
@@ -58,17 +61,19 @@ class Stage {
   std::vector<Choice> number_choices(const ApiCall& call, const Parameter& parameter);
   std::vector<Choice> string_choices(const ApiCall& call, const std::string& name);
   std::vector<Choice> memory_choices(const ApiCall& call, const std::string& name);
-  std::vector<Choice> array_choices(const std::string& name);
+  std::vector<Choice> array_choices(const ApiCall& call, const std::string& name);
   std::vector<Choice> argument_choices();
   std::vector<Choice> struct_choices(const std::string& type, size_t index);
   std::vector<Choice> pointer_choices(const ApiCall& call, size_t index);
 
   std::map<std::string, uint64_t> handles_;
   gpucore_context peer_{};
-  // What other libraries would own. No call is given these two, so they stay valid.
+  // What other libraries would own. No call is given these handles, so they stay valid.
   gpucore_stream foreign_stream_{};
+  gpucore_event foreign_event_{};
   gpucore_buffer foreign_buffer_{};
   uint64_t foreign_native_ = 0;
+  uint64_t foreign_native_event_ = 0;
   uint64_t foreign_address_ = 0;
   void* foreign_tensor_ = nullptr;
   uint64_t stale_ = 0;
