@@ -1,0 +1,153 @@
+/* A program as it was written for version 1.1. Every later 1.x must run it unchanged. */
+
+#include <gpucore/gpucore.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define REQUIRE(condition) ((condition) ? (void)0 : (fprintf(stderr, "failed: %s\n", #condition), exit(1)))
+
+enum { N = 8 };
+
+static const char* const source =
+    "extern \"C\" __global__ void scale(float* values, float factor) { values[threadIdx.x] *= factor; }";
+
+/* DLPack's DLTensor, as another library would fill it in. */
+typedef struct tensor {
+  void* data;
+  int32_t device_type, device_id, ndim;
+  uint8_t code, bits;
+  uint16_t lanes;
+  int64_t *shape, *strides;
+  uint64_t byte_offset;
+} tensor;
+
+static void check(gpucore_error* error) {
+  if (error) fprintf(stderr, "%s\n", gpucore_error_message(error));
+  REQUIRE(!error);
+}
+
+static void count(void* calls) { ++*(int*)calls; }
+
+static int32_t sees_no_capture(void* calls) {
+  count(calls);
+  return 0;
+}
+
+/* Gets the kernel by the longest way round. */
+static gpucore_kernel load_kernel(gpucore_context context) {
+  gpucore_module compiled, loaded, retained, again;
+  gpucore_program program, read;
+  gpucore_kernel kernel;
+  const void* bytes;
+  uint64_t size;
+  check(gpucore_module_compile(context, source, NULL, &compiled));
+  check(gpucore_module_get_program(compiled, &program));
+  check(gpucore_program_serialize(program, &bytes, &size));
+  check(gpucore_program_load(bytes, size, &read));
+  check(gpucore_program_serialize(read, &bytes, &size));
+  check(gpucore_module_load(context, bytes, size, &loaded));
+  check(gpucore_module_retain(loaded, &retained));
+  check(gpucore_module_get_kernel(retained, "scale", &kernel));
+  check(gpucore_kernel_get_module(kernel, &again));
+
+  gpucore_module_info first = {.struct_size = sizeof first}, last = first;
+  gpucore_kernel_info info = {.struct_size = sizeof info};
+  gpucore_parameter_info values = {.struct_size = sizeof values};
+  check(gpucore_module_get_info(loaded, &first));
+  check(gpucore_module_get_info(again, &last));
+  check(gpucore_kernel_get_info(kernel, &info));
+  check(gpucore_kernel_get_parameter(kernel, 0, &values));
+  REQUIRE(first.native == last.native && strcmp(info.symbol, "scale") == 0);
+  REQUIRE(values.form == GPUCORE_PARAMETER_POINTER && values.type.kind == GPUCORE_KIND_FLOAT &&
+          !values.is_const);
+
+  check(gpucore_program_release(program));
+  check(gpucore_program_release(read));
+  check(gpucore_module_release(compiled));
+  check(gpucore_module_release(loaded));
+  check(gpucore_module_release(retained));
+  check(gpucore_module_release(again));
+  return kernel;
+}
+
+/* `theirs` and `memory` stand for another library's stream and tensor. */
+static void run_beside_another_library(gpucore_context context, gpucore_kernel scale) {
+  gpucore_stream ours, theirs;
+  gpucore_buffer memory;
+  gpucore_event event;
+  gpucore_device_info device = {.struct_size = sizeof device};
+  gpucore_buffer_info buffer = {.struct_size = sizeof buffer};
+  uint64_t native, native_event;
+  float values[N] = {0, 1, 2, 3, 4, 5, 6, 7};
+  int releases = 0, probes = 0;
+  check(gpucore_capture_probe_set(sees_no_capture, &probes));
+  check(gpucore_device_get_info(GPUCORE_DEFAULT_DEVICE, &device));
+  check(gpucore_stream_create(context, NULL, &ours));
+  check(gpucore_stream_create(context, NULL, &theirs));
+  check(gpucore_stream_get_native(theirs, &native));
+  check(gpucore_stream_allocate(ours, sizeof values, NULL, &memory));
+  check(gpucore_stream_upload(ours, memory, 0, values, sizeof values, NULL));
+  check(gpucore_buffer_get_info(memory, &buffer));
+  check(gpucore_buffer_share(memory, GPUCORE_UNKNOWN_STREAM));
+  check(gpucore_stream_share(ours, native));
+
+  int64_t length = N;
+  const tensor floats = {(void*)(uintptr_t)buffer.address, 2, device.index, 1, 2, 32, 1, &length, NULL, 0};
+  const gpucore_arg args[] = {gpucore_arg_tensor(&floats), gpucore_arg_real(2)};
+  const gpucore_launch_config config = {.struct_size = sizeof config, .grid = {1}, .block = {N}};
+  const gpucore_foreign_options options = {.struct_size = sizeof options,
+                                           .streams = &native,
+                                           .stream_count = 1,
+                                           .release = count,
+                                           .user_data = &releases};
+  check(gpucore_kernel_call(scale, native, &config, args, 2, NULL));
+  check(gpucore_stream_launch_ordered(ours, scale, &config, args, 2, &options));
+  check(gpucore_kernel_call(scale, GPUCORE_DEFAULT_STREAM, &config, args, 2, &options));
+  check(gpucore_stream_record(theirs, 0, &event));
+  check(gpucore_event_get_native(event, &native_event));
+  check(gpucore_stream_wait_foreign_event(ours, native_event));
+  check(gpucore_stream_wait_foreign_stream(ours, native));
+  check(gpucore_stream_download(ours, values, memory, 0, sizeof values, NULL));
+  for (int i = 0; i < N; i++) REQUIRE(values[i] == 8 * i);
+
+  check(gpucore_buffer_release(memory));
+  check(gpucore_context_synchronize(context, NULL));
+  REQUIRE(releases == 2 && probes > 0);
+  check(gpucore_capture_probe_set(NULL, NULL));
+  check(gpucore_event_release(event));
+  check(gpucore_stream_release(ours));
+  check(gpucore_stream_release(theirs));
+}
+
+static void describe_host_memory(void) {
+  uint8_t bytes[N];
+  int64_t length = N;
+  struct {
+    tensor described;
+    void *manager, *deleter;
+  } managed = {{bytes, 1, 0, 1, 12, 8, 1, &length, NULL, 0}, NULL, NULL};
+  const gpucore_context none = {0};
+  gpucore_array array;
+  gpucore_array_extent extent = {.struct_size = sizeof extent};
+  check(gpucore_array_from_dlpack(none, &managed, GPUCORE_DLPACK_UNVERSIONED | GPUCORE_DLPACK_HOST, &array));
+  check(gpucore_array_get_extent(&array, &extent));
+  REQUIRE(array.host == bytes && array.type.kind == GPUCORE_KIND_FLOAT8_E5M2 && extent.size == N);
+}
+
+int main(void) {
+  REQUIRE(gpucore_version() >= 10100 && gpucore_version() < 20000);
+  gpucore_context context;
+  check(gpucore_context_open(GPUCORE_DEFAULT_DEVICE, &context));
+  const gpucore_kernel scale = load_kernel(context);
+  run_beside_another_library(context, scale);
+  describe_host_memory();
+  check(gpucore_kernel_release(scale));
+  check(gpucore_context_release(context));
+
+  uint64_t live;
+  check(gpucore_handles_list(NULL, 0, &live));
+  REQUIRE(live == 0);
+  puts("ok");
+  return 0;
+}

@@ -1,0 +1,68 @@
+/* What this version added to the ABI, from scripts/generate. Every later header must compile it unchanged. */
+/* clang-format off */
+#include <gpucore/gpucore.h>
+
+#define VALUE(name, value) _Static_assert(name == value, #name " has changed");
+#define FIXED(type, size) _Static_assert(sizeof(type) == size, #type " has changed its size");
+#define GROWING(type, size) _Static_assert(sizeof(type) >= size, #type " has shrunk");
+#define FIELD(type, field, offset, size) \
+  _Static_assert(offsetof(type, field) == offset && sizeof(((type*)0)->field) == size, #field " has moved");
+
+VALUE(GPUCORE_KIND_FLOAT8_E3M4, 8)
+VALUE(GPUCORE_KIND_FLOAT8_E4M3, 9)
+VALUE(GPUCORE_KIND_FLOAT8_E4M3B11FNUZ, 10)
+VALUE(GPUCORE_KIND_FLOAT8_E4M3FN, 11)
+VALUE(GPUCORE_KIND_FLOAT8_E4M3FNUZ, 12)
+VALUE(GPUCORE_KIND_FLOAT8_E5M2, 13)
+VALUE(GPUCORE_KIND_FLOAT8_E5M2FNUZ, 14)
+VALUE(GPUCORE_KIND_FLOAT8_E8M0FNU, 15)
+VALUE(GPUCORE_DLPACK_HOST, 2)
+VALUE(GPUCORE_PARAMETER_UNKNOWN, 0)
+VALUE(GPUCORE_PARAMETER_VALUE, 1)
+VALUE(GPUCORE_PARAMETER_POINTER, 2)
+VALUE(GPUCORE_PARAMETER_STRIDED, 3)
+VALUE(GPUCORE_ARG_TENSOR, 8)
+VALUE(GPUCORE_DEFAULT_STREAM, 18446744073709551615u)
+
+GROWING(gpucore_array_extent, 24)
+FIELD(gpucore_array_extent, struct_size, 0, 4)
+FIELD(gpucore_array_extent, is_contiguous, 4, 4)
+FIELD(gpucore_array_extent, before, 8, 8)
+FIELD(gpucore_array_extent, size, 16, 8)
+
+GROWING(gpucore_module_info, 16)
+FIELD(gpucore_module_info, struct_size, 0, 4)
+FIELD(gpucore_module_info, device, 4, 4)
+FIELD(gpucore_module_info, native, 8, 8)
+
+GROWING(gpucore_kernel_info, 64)
+FIELD(gpucore_kernel_info, symbol, 56, 8)
+
+GROWING(gpucore_parameter_info, 24)
+FIELD(gpucore_parameter_info, struct_size, 0, 4)
+FIELD(gpucore_parameter_info, form, 4, 4)
+FIELD(gpucore_parameter_info, type, 8, 8)
+FIELD(gpucore_parameter_info, lanes, 16, 4)
+FIELD(gpucore_parameter_info, is_const, 20, 4)
+
+GROWING(gpucore_foreign_options, 48)
+FIELD(gpucore_foreign_options, struct_size, 0, 4)
+FIELD(gpucore_foreign_options, streams, 8, 8)
+FIELD(gpucore_foreign_options, stream_count, 16, 8)
+FIELD(gpucore_foreign_options, release, 24, 8)
+FIELD(gpucore_foreign_options, user_data, 32, 8)
+FIELD(gpucore_foreign_options, wait, 40, 8)
+
+typedef int32_t (*gpucore_capture_probe)(void* user_data);
+gpucore_error* gpucore_capture_probe_set(gpucore_capture_probe probe, void* user_data);
+gpucore_error* gpucore_stream_wait_foreign_stream(gpucore_stream stream, uint64_t native);
+gpucore_error* gpucore_stream_wait_foreign_event(gpucore_stream stream, uint64_t native_event);
+gpucore_error* gpucore_stream_share(gpucore_stream stream, uint64_t consumer);
+gpucore_error* gpucore_array_get_extent(const gpucore_array* array, gpucore_array_extent* extent);
+gpucore_error* gpucore_program_load(const void* image, uint64_t size, gpucore_program* program);
+gpucore_error* gpucore_module_get_info(gpucore_module module, gpucore_module_info* info);
+gpucore_error* gpucore_module_retain(gpucore_module module, gpucore_module* second);
+gpucore_error* gpucore_kernel_get_parameter(gpucore_kernel kernel, uint32_t index, gpucore_parameter_info* info);
+gpucore_error* gpucore_kernel_get_module(gpucore_kernel kernel, gpucore_module* module);
+gpucore_error* gpucore_stream_launch_ordered(gpucore_stream stream, gpucore_kernel kernel, const gpucore_launch_config* config, const gpucore_arg* args, uint64_t arg_count, const gpucore_foreign_options* options);
+gpucore_error* gpucore_kernel_call(gpucore_kernel kernel, uint64_t native, const gpucore_launch_config* config, const gpucore_arg* args, uint64_t arg_count, const gpucore_foreign_options* options);
