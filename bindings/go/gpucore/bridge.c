@@ -23,8 +23,12 @@ static const gpucore_arg* link_payload(gpucore_go_arg* packed, uint64_t count, c
 
 gpucore_error* gpucore_go_launch(gpucore_stream stream, gpucore_kernel kernel,
                                  const gpucore_launch_config* config, gpucore_go_arg* args, uint64_t count,
-                                 const uint8_t* payload) {
-  return gpucore_stream_launch(stream, kernel, config, link_payload(args, count, payload), count);
+                                 const uint8_t* payload, const uint64_t* foreign, uint64_t foreign_count) {
+  const gpucore_arg* linked = link_payload(args, count, payload);
+  if (foreign_count == 0) return gpucore_stream_launch(stream, kernel, config, linked, count);
+  const gpucore_foreign_options options = {
+      .struct_size = sizeof options, .streams = foreign, .stream_count = foreign_count};
+  return gpucore_stream_launch_ordered(stream, kernel, config, linked, count, &options);
 }
 
 gpucore_error* gpucore_go_set_args(gpucore_graph graph, uint64_t launch, gpucore_go_arg* args, uint64_t count,

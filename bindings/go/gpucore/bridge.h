@@ -19,7 +19,7 @@ typedef struct gpucore_go_arg {
 
 gpucore_error* gpucore_go_launch(gpucore_stream stream, gpucore_kernel kernel,
                                  const gpucore_launch_config* config, gpucore_go_arg* args, uint64_t count,
-                                 const uint8_t* payload);
+                                 const uint8_t* payload, const uint64_t* foreign, uint64_t foreign_count);
 gpucore_error* gpucore_go_set_args(gpucore_graph graph, uint64_t launch, gpucore_go_arg* args, uint64_t count,
                                    const uint8_t* payload);
 

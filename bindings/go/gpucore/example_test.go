@@ -193,3 +193,21 @@ func ExampleRunOnDevice() {
 	}))
 	// Output: true
 }
+
+func ExampleStream_LaunchOrdered() {
+	gpu, stream := start()
+	defer stream.Close()
+	scale := try(try(gpu.Compile(scaleSource, nil)).Kernel("scale"))
+	other := try(gpu.NewStream(nil)) // It stands for another library's stream.
+	defer other.Close()
+	values := try(gpucore.Upload(other, []float32{21}))
+	defer values.Close()
+	theirStream := try(other.Native())
+
+	check(stream.LaunchOrdered([]uintptr{theirStream}, scale, gpucore.ForElements(1, 32), values, 2, 1))
+
+	result := make([]float32, 1)
+	check(gpucore.Download(other, result, values))
+	fmt.Println(result)
+	// Output: [42]
+}

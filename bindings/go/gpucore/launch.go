@@ -9,7 +9,10 @@ package gpucore
 */
 import "C"
 
-import "runtime"
+import (
+	"runtime"
+	"unsafe"
+)
 
 // Dim is an extent in up to three dimensions. A Y or Z of zero means 1.
 type Dim struct{ X, Y, Z int }
@@ -67,6 +70,10 @@ func (c *LaunchConfig) convert(raw *C.gpucore_launch_config) error {
 // A kernel from PTX, a cubin or a fatbin is checked only for the count and the sizes of its arguments; see
 // [Context.Load]. Launch allocates nothing, unless there are more than 32 arguments.
 func (s *Stream) Launch(kernel *Kernel, config LaunchConfig, args ...any) error {
+	return s.launch(nil, kernel, &config, args)
+}
+
+func (s *Stream) launch(foreign []uintptr, kernel *Kernel, config *LaunchConfig, args []any) error {
 	var raw C.gpucore_launch_config
 	if err := config.convert(&raw); err != nil {
 		return err
@@ -85,7 +92,9 @@ func (s *Stream) Launch(kernel *Kernel, config LaunchConfig, args ...any) error 
 	if err != nil {
 		return err
 	}
-	result := C.gpucore_go_launch(s.raw(), kernel.raw(), &raw, &packed[0], C.uint64_t(len(args)), extra.data())
+	streams := (*C.uint64_t)(unsafe.Pointer(unsafe.SliceData(foreign)))
+	result := C.gpucore_go_launch(s.raw(), kernel.raw(), &raw, &packed[0], C.uint64_t(len(args)), extra.data(),
+		streams, C.uint64_t(len(foreign)))
 	extra.recycle()
 	runtime.KeepAlive(s)
 	runtime.KeepAlive(kernel)

@@ -13,6 +13,8 @@ const UnknownStream = ^uintptr(0)
 
 // Share prepares device memory for another library. The CUstream consumer waits for all the work that has
 // named the memory, which in turn outlives whatever the consumer has queued by the time it is closed.
+// Once closed it is parked, and comes free after a later [Context.Synchronize] or [Pool.Trim], or by itself
+// when much is parked.
 func Share[T any](memory Memory[T], consumer uintptr) error {
 	r, err := locateOnDevice(memory)
 	if err != nil {

@@ -1,0 +1,27 @@
+package gpucore
+
+// #include "bridge.h"
+import "C"
+
+// WaitForeignStream makes the stream's later work wait for what another library's CUstream has queued so far.
+// If that stream is being captured, this one joins the capture, and must be shared with it before that ends.
+func (s *Stream) WaitForeignStream(native uintptr) error {
+	return check(C.gpucore_stream_wait_foreign_stream(s.raw(), C.uint64_t(native)), s)
+}
+
+// WaitForeignEvent makes the stream's later work wait for another library's CUevent.
+func (s *Stream) WaitForeignEvent(native uintptr) error {
+	return check(C.gpucore_stream_wait_foreign_event(s.raw(), C.uint64_t(native)), s)
+}
+
+// Share makes another library's CUstream wait for what this stream has queued so far. If this stream is being
+// captured, only a consumer in the same capture waits.
+func (s *Stream) Share(consumer uintptr) error {
+	return check(C.gpucore_stream_share(s.raw(), C.uint64_t(consumer)), s)
+}
+
+// LaunchOrdered is [Stream.Launch] in order with other libraries' CUstreams: the kernel waits for what they have
+// queued, and their later work waits for it. If one of them is being captured, the launch goes into its graph.
+func (s *Stream) LaunchOrdered(foreign []uintptr, kernel *Kernel, config LaunchConfig, args ...any) error {
+	return s.launch(foreign, kernel, &config, args)
+}
