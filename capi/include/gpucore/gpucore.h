@@ -302,7 +302,8 @@ GPUCORE_API gpucore_error* gpucore_stream_record(gpucore_stream stream, uint32_t
 GPUCORE_API gpucore_error* gpucore_stream_wait_event(gpucore_stream stream, gpucore_event event);
 GPUCORE_API gpucore_error* gpucore_stream_wait_stream(gpucore_stream stream, gpucore_stream other);
 /* Since 1.1. The same for another library's CUstream or CUevent. A stream that waits for one that is being
- * captured joins that capture, unless it is CUDA's stream 0, which is refused. */
+ * captured joins that capture, unless it is CUDA's stream 0, which is refused. An event does not tell whether
+ * it is in a capture, so a wait for one that CUDA's rules of capture forbid spoils that capture. */
 GPUCORE_API gpucore_error* gpucore_stream_wait_foreign_stream(gpucore_stream stream, uint64_t native);
 GPUCORE_API gpucore_error* gpucore_stream_wait_foreign_event(gpucore_stream stream, uint64_t native_event);
 /* Since 1.1. The CUstream `consumer` waits for what `stream` has queued so far. If that is being captured,
@@ -877,9 +878,9 @@ typedef struct gpucore_foreign_options {
    * capture is not ordered with work outside it. */
   const uint64_t* streams;
   uint64_t stream_count;
-  /* Says that the tensors may go: the launch has run, or the gpucore graph that captured it is released.
-   * Unlike other release callbacks, it is also called if the launch fails, unless this struct's own size was
-   * wrong. */
+  /* Says that the tensors may go: the launch has run, the gpucore graph that captured it is released, or it
+   * has gone into another library's graph. Unlike other release callbacks, it is also called if the launch
+   * fails, unless this struct's own size was wrong. */
   gpucore_release_callback release;
   void* user_data;
   const gpucore_wait_options* wait; /* Matters only for tensors in host memory. */
@@ -896,12 +897,14 @@ GPUCORE_API gpucore_error* gpucore_stream_launch_ordered(gpucore_stream stream, 
 #define GPUCORE_DEFAULT_STREAM UINT64_MAX
 
 /* Since 1.1. Launches as another library's own operation would: on its CUstream `native`, and on the device
- * that the arguments are on, where the kernel is loaded at first need. Tensors cost no event.
+ * that the arguments are on, where the kernel is loaded at first need, with variables of its own. Tensors
+ * cost no event.
  *
  * Buffers and pinned memory are kept alive, and on a foreign stream the launch takes its turn with the
- * streams that have used them. A kernel that another library captures stays loaded until gpucore_shutdown. An
- * expanded array, which has a stride of 0, is refused where the kernel may write it. The CPU device also
- * takes tensors in ordinary host memory; then the call waits for the kernel. */
+ * streams that have used them. A kernel that another library captures stays loaded until gpucore_shutdown,
+ * but memory in that graph is the caller's to keep alive. An expanded array, which has a stride of 0, is
+ * refused where the kernel may write it. The CPU device also takes tensors in ordinary host memory; then the
+ * call waits for the kernel. */
 GPUCORE_API gpucore_error* gpucore_kernel_call(gpucore_kernel kernel, uint64_t native,
                                                const gpucore_launch_config* config, const gpucore_arg* args,
                                                uint64_t arg_count, const gpucore_foreign_options* options);
