@@ -15,7 +15,7 @@ __global__ void count(double* out) { *out = 0.5; }
 __global__ void mixed(short, const float4*, void*, Particle, gpucore::Strided<const double, 2>) {})";
 
 constexpr const char* kPtx =
-    ".version 7.0\n.target sm_70\n.address_size 64\n.visible .entry k(.param .u64 p) { ret; }\n";
+    ".version 7.0\n.target sm_75\n.address_size 64\n.visible .entry k(.param .u64 p) { ret; }\n";
 
 class ReflectionTest : public DeviceTest {
  protected:

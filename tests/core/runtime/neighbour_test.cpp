@@ -14,7 +14,7 @@ namespace {
 
 // `hold` spins until its word is set, or for some seconds.
 constexpr const char* kPtx = R"(.version 7.0
-.target sm_70
+.target sm_75
 .address_size 64
 .visible .entry increase(.param .u64 word) {
   .reg .b32 %r<2>;
@@ -56,6 +56,8 @@ DeviceId chosen_device() {
 class Neighbour : public testing::Test {
  protected:
   Neighbour() {
+    context->synchronize(
+        patient());  // Unloads what earlier tests parked, which may wait for the whole device.
     must(cuda.cuStreamCreateWithPriority(&theirs, cu::kStreamNonBlocking, 0));
     must(cuda.cuMemHostAlloc(reinterpret_cast<void**>(&words), 4 * sizeof *words, kMapped));
     std::fill_n(words, 4, 0);
