@@ -113,7 +113,8 @@ void Parking::fence() {
   // The exclusion of captures also keeps two threads from fencing at once.
   device_.run_unless_capturing([&] {
     std::unique_lock lock(mutex_);
-    const auto [covered, bytes] = std::pair(issued_, unfenced_bytes_);
+    const uint64_t covered = issued_;
+    const uint64_t bytes = unfenced_bytes_;
     lock.unlock();
     if (covered == fenced_) return;
 

@@ -11,7 +11,7 @@
 #include <mutex>
 #include <vector>
 
-#include "core/driver/cuda_types.hpp"
+#include "core/driver/driver.hpp"
 #include "core/support/arithmetic.hpp"
 
 namespace gpucore {
