@@ -191,6 +191,7 @@ gpucore_error* gpucore_program_get_info(gpucore_program program, gpucore_program
       const auto handle = find(program);
       result.kernel_count = static_cast<uint32_t>(handle->signatures.size());
       result.log = handle->program->log.c_str();
+      result.has_variables = handle->program->has_writable_variables();
     });
   });
 }

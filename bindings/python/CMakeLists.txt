@@ -6,7 +6,7 @@ execute_process(COMMAND ${Python_EXECUTABLE} -c "import pybind11; print(pybind11
                 OUTPUT_VARIABLE pybind11_hint OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
 find_path(GPUCORE_PYBIND11_INCLUDE_DIR pybind11/pybind11.h HINTS ${pybind11_hint})
 if(NOT GPUCORE_PYBIND11_INCLUDE_DIR)
-  message(FATAL_ERROR "The Python package needs pybind11 2.12 or later: ${Python_EXECUTABLE} -m pip install "
+  message(FATAL_ERROR "The Python package needs pybind11 2.13 or later: ${Python_EXECUTABLE} -m pip install "
                       "pybind11, or set GPUCORE_PYBIND11_INCLUDE_DIR.")
 endif()
 
@@ -27,6 +27,8 @@ set_target_properties(gpucore_python PROPERTIES
   UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 
 file(MAKE_DIRECTORY ${package})
+file(GLOB earlier ${package}/*.py) # Some may be of modules that are gone.
+file(REMOVE ${earlier} ${package}/py.typed)
 file(GLOB entries CONFIGURE_DEPENDS gpucore/*.py gpucore/*.pyi gpucore/py.typed)
 foreach(entry IN LISTS entries ITEMS ${CMAKE_CURRENT_SOURCE_DIR}/gpucore/command)
   get_filename_component(name ${entry} NAME)

@@ -40,7 +40,7 @@ def test_bindings_see_only_the_public_header():
     paths = [
         path for path in sources("bindings") if not re.search(r"forward[_/]", str(path.relative_to(ROOT)))
     ]
-    assert violations(paths, ["gpucore/", "bindings/"]) == []
+    assert violations(paths, ["gpucore/", "bindings/", "core/array/dlpack_abi.hpp"]) == []
 
 
 def test_only_the_driver_layer_opens_libraries():

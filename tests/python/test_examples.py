@@ -13,7 +13,8 @@ import gpucore
 
 ROOT = Path(__file__).resolve().parents[2]
 EXAMPLES = ROOT / "examples" / "python"
-NEEDS_GPU = re.compile(r"^import (torch|cupy|jax)\b|# [Nn]eeds a GPU", re.MULTILINE)
+NEEDS_GPU = re.compile(r"^import cupy\b|# [Nn]eeds a GPU", re.MULTILINE)
+FRAMEWORK = re.compile(r"^import (torch|cupy|jax|ml_dtypes)\b", re.MULTILINE)
 
 
 def python_blocks(page):
@@ -23,29 +24,38 @@ def python_blocks(page):
     return ["\n" * text.count("\n", 0, block.start(1)) + block[1] for block in blocks]
 
 
-PAGES = [page for page in sorted([*ROOT.glob("README.md"), *ROOT.glob("docs/*.md")]) if python_blocks(page)]
-RUNS = [pytest.param(page, False, id=page.name) for page in PAGES] + [
-    pytest.param(page, True, id=f"{page.name}-gpu", marks=pytest.mark.gpu)
-    for page in PAGES
-    if any(map(NEEDS_GPU.search, python_blocks(page)))
-]
+def is_optional(block):
+    return NEEDS_GPU.search(block) or FRAMEWORK.search(block)
 
 
-@pytest.mark.parametrize(("page", "on_gpu"), RUNS)
-def test_the_docs(page, on_gpu, tmp_path, monkeypatch, settle):
-    """A page's blocks run in turn as one program. A GPU is needed for those that say so in a comment, or
-    import another GPU library."""
+def runs():
+    for page in sorted([*ROOT.glob("README.md"), *ROOT.glob("docs/*.md")]):
+        blocks = python_blocks(page)
+        if blocks and not is_optional(blocks[0]):
+            yield pytest.param(page, False, id=page.name)
+        if any(map(is_optional, blocks)):
+            yield pytest.param(page, True, id=f"{page.name}-whole", marks=pytest.mark.frameworks)
+
+
+@pytest.mark.parametrize(("page", "whole"), list(runs()))
+def test_the_docs(ctx, page, whole, tmp_path, monkeypatch, settle):
+    """A page's blocks run in turn as one program: once without those that need a GPU or a framework, and once
+    with all that can run here."""
     monkeypatch.chdir(tmp_path)
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     names = {"__name__": "__main__"}
+    left_out = 0
     for block in python_blocks(page):
-        libraries = NEEDS_GPU.findall(block)
-        if on_gpu or not libraries:
-            for library in filter(None, libraries):
-                pytest.importorskip(library)
-            exec(compile(block, str(page), "exec"), names)
-    names.clear()
+        if is_optional(block) and (not whole or (NEEDS_GPU.search(block) and ctx.device.is_cpu)):
+            left_out += 1
+            continue
+        for library in FRAMEWORK.findall(block):
+            pytest.importorskip(library)
+        exec(compile(block, str(page), "exec"), names)
+    names.update(dict.fromkeys(names))  # Not clear(), as torch.compile removes its own entries.
     settle()
+    if whole and left_out:
+        pytest.skip(f"{left_out} of its blocks need a GPU")
 
 
 def run_entropy(path):
@@ -83,11 +93,3 @@ def test_the_image_loader(stream):
         np.testing.assert_allclose(
             stream.download(planes.__dlpack__(stream=stream.native)), expected, atol=1e-5
         )
-
-
-@pytest.mark.gpu
-@pytest.mark.parametrize("name", ["image_loader.py", "autograd_function.py"])
-def test_the_pytorch_examples(name, capsys):
-    pytest.importorskip("torch")
-    runpy.run_path(str(EXAMPLES / name), run_name="__main__")
-    assert "agree" in capsys.readouterr().out

@@ -5,6 +5,7 @@ import inspect
 import pickle
 import shutil
 import subprocess
+import sysconfig
 from pathlib import Path
 
 import pytest
@@ -31,7 +32,7 @@ def test_structs_are_laid_out_as_the_c_compiler_does():
 
 
 def test_the_version_is_checked():
-    assert _process.check_version(_capi.VERSION + 203).endswith(".2.3")
+    assert _process.check_version(19903) == "1.99.3"
     for other in (_capi.VERSION - 1, _capi.VERSION + 10000):
         with pytest.raises(ImportError, match="needs libgpucore"):
             _process.check_version(other)
@@ -52,8 +53,13 @@ def test_importing_loads_neither_a_driver_nor_the_tuner(run_python):
     run_python("""
         import sys
         assert not any(name in open("/proc/self/maps").read() for name in ("libcuda.so", "libnvrtc"))
-        assert not {"gpucore.tuning", "torch", "cupy"} & set(sys.modules)
+        assert not {"gpucore.tuning", "torch", "cupy", "jax", "ml_dtypes"} & set(sys.modules)
     """)
+
+
+@pytest.mark.skipif(not sysconfig.get_config_var("Py_GIL_DISABLED"), reason="needs a free-threaded Python")
+def test_importing_leaves_the_gil_off(run_python):
+    run_python("import sys; assert not sys._is_gil_enabled()")
 
 
 @pytest.mark.parametrize("value", [-1, 2**64, 1.0, "1"])

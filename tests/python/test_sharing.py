@@ -65,7 +65,7 @@ class Producer:
     def __dlpack_device__(self):
         return tuple(self.tensor.device)
 
-    def __dlpack__(self, stream, max_version):
+    def __dlpack__(self, stream=None, max_version=None):
         self.streams.append(stream)
         return new_capsule(ctypes.addressof(self.tensor), VERSIONED, None)
 
@@ -157,6 +157,42 @@ def test_host_tensors_are_copied_but_not_imported(stream):
         gpucore.from_dlpack(foreign, None)
 
 
+FLOAT8 = ["e3m4", "e4m3", "e4m3b11fnuz", "e4m3fn", "e4m3fnuz", "e5m2", "e5m2fnuz", "e8m0fnu"]
+
+
+@pytest.mark.parametrize(("code", "name"), list(enumerate(FLOAT8, 7)))
+def test_each_float8_keeps_its_code(stream, produce, code, name):
+    array = gpucore.from_dlpack(produce(8, code=code, bits=8), stream)
+    assert f"float8_{name}" in (array.dtype.name, *(array.dtype.names or ()))
+    capsule = stream.upload(stream.download(array)).__dlpack__(max_version=(1, 1))
+    assert (tensor_in(capsule).code, tensor_in(capsule).bits) == (code, 8)
+    with pytest.raises(ArgumentError, match="float8"):
+        stream.copy(array, produce(8, code=7 if code > 7 else 8, bits=8))
+
+
+@pytest.mark.parametrize("by_dlpack", [False, True])
+def test_mapped_memory_goes_by_either_protocol(ctx, stream, kernels, produce, settle, by_dlpack):
+    memory = ctx.pinned(1, np.int32, mapped=True, zeroed=True)
+    interface = {"version": 3, "shape": (1,), "typestr": "<i4", "data": (memory.ctypes.data, False)}
+    foreign = SimpleNamespace(__cuda_array_interface__=interface)
+    if by_dlpack:
+        foreign = produce(1, data=memory.ctypes.data)
+        foreign.tensor.device[:] = 3, 0
+    stream.launch(kernels.echo_int, ONE_THREAD, foreign, 4)
+    settle()
+    assert memory[0] == 4
+
+
+def test_the_array_interface_serves_where_dlpack_refuses(stream):
+    structs = stream.upload(np.array([(1, 2)], "i4,i4"))
+    names = ("__dlpack__", "__dlpack_device__", "__cuda_array_interface__")
+    foreign = SimpleNamespace(**{name: getattr(structs, name) for name in names})
+    assert stream.download(foreign).tolist() == [(1, 2)]
+    del foreign.__cuda_array_interface__
+    with pytest.raises(BufferError):
+        stream.download(foreign)
+
+
 def test_the_read_only_flag_survives(stream, kernels, produce):
     array = gpucore.from_dlpack(produce(8, flags=READ_ONLY), stream)
     for write in (
@@ -198,6 +234,22 @@ def test_export_to_the_host_is_a_copy(stream):
             array.__dlpack__(**options)
     with pytest.raises(ArgumentError, match="stream 0"):
         array.__dlpack__(stream=0)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, gpucore.bfloat16], ids=str)
+def test_a_copy_on_the_host_says_so(stream, dtype):
+    host = np.arange(8, dtype=np.uint16).view(dtype)
+    capsule = stream.upload(host).__dlpack__(max_version=(1, 0), dl_device=(1, 0))
+    assert (tensor_in(capsule).flags, tensor_in(capsule).device[0]) == (IS_COPIED, 1)
+    foreign = SimpleNamespace(__dlpack__=lambda **_: capsule, __dlpack_device__=lambda: (1, 0))
+    np.testing.assert_array_equal(stream.download(stream.upload(foreign)), host, strict=True)
+
+
+def test_a_loop_of_exports_stays_bounded(stream, pool):
+    for _ in range(300):
+        stream.empty(4 << 20, np.uint8, pool=pool).__dlpack__(stream=-1)
+        stream.synchronize()
+    assert pool.stats().peak_reserved <= 400 << 20
 
 
 @pytest.mark.parametrize("consumer", [None, 1, 2, "own"])
@@ -322,12 +374,94 @@ def test_a_graph_keeps_a_foreign_array(stream, kernels, produce, settle):
     assert stream.download(second.memory)[0] == 4
 
 
+class ExchangeTable(ctypes.Structure):
+    SetError = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_char_p, ctypes.c_char_p)
+    _fields_ = (
+        ("version", ctypes.c_uint32 * 2),
+        ("older", ctypes.c_void_p),
+        (
+            "allocate",
+            ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p, SetError),
+        ),
+        ("export", ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.py_object, ctypes.c_void_p)),
+        ("wrap", ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p)),
+        ("view", ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.py_object, ctypes.c_void_p)),
+        ("stream", ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_int, ctypes.c_int, ctypes.c_void_p)),
+    )
+
+
+@pytest.fixture
+def table():
+    capsule = gpucore.Array.__dlpack_c_exchange_api__
+    return ExchangeTable.from_address(capsule_pointer(capsule, b"dlpack_exchange_api"))
+
+
+def wrapped(table, managed):
+    result = ctypes.py_object()
+    table.wrap(managed, ctypes.byref(result))
+    array = result.value
+    ctypes.pythonapi.Py_DecRef(result)
+    return array
+
+
+def test_the_exchange_table_shows_an_array_on_its_stream(ctx, stream, delay, table):
+    array, seen, native = stream.zeros((2, 6), np.int32)[1, ::2], Tensor(), ctypes.c_uint64()
+    delay(stream)
+    stream.fill(array, 6)
+    table.view(array, ctypes.byref(seen, Tensor.data.offset))
+    table.stream(*seen.device, ctypes.byref(native))
+    assert table.version[:] == [1, 3]
+    assert (seen.data, seen.ndim, seen.shape[0], seen.strides[0], seen.bits) == (array.address, 1, 3, 2, 32)
+    assert ctx.adopt_stream(native.value).download(ctx.adopt(seen.data, 1, np.int32))[0] == 6
+    for wrong, error in [(array[::-1], BufferError), (array.broadcast_to(2, 3), BufferError), (1, TypeError)]:
+        with pytest.raises(error):
+            table.view(wrong, ctypes.byref(seen, Tensor.data.offset))
+
+
+def test_the_exchange_table_passes_ownership(stream, pool, settle, table):
+    managed, seen = ctypes.c_void_p(), Tensor()
+    with stream.upload([1, 2], pool=pool) as array:
+        table.view(array, ctypes.byref(seen, Tensor.data.offset))
+        table.export(array, ctypes.byref(managed))
+    settle()
+    with wrapped(table, managed) as back:
+        assert stream.download(back).tolist() == [1, 2]
+    settle()
+    settle()  # The import's release lets go of the export, which is then parked in its turn.
+    assert pool.stats().used == 0
+
+
+def test_the_exchange_table_allocates(produce, table):
+    like, managed, errors = produce(5, code=4, bits=16).tensor, ctypes.c_void_p(), []
+    set_error = table.SetError(lambda _, *error: errors.append(error[0]))
+    assert table.allocate(ctypes.byref(like, Tensor.data.offset), ctypes.byref(managed), None, set_error) == 0
+    array = wrapped(table, managed)
+    assert (array.shape, array.dtype) == ((5,), gpucore.bfloat16)
+    like.device[0] = 1
+    assert (
+        table.allocate(ctypes.byref(like, Tensor.data.offset), ctypes.byref(managed), None, set_error) == -1
+    )
+    assert errors == [b"ValueError"]
+
+
 class ForeignStream:
     def __init__(self, stream, version=0):
         self.stream, self.version = stream, version
 
     def __cuda_stream__(self):
         return self.version, self.stream.native
+
+
+def test_waiting_for_a_foreign_stream(ctx, stream, delay):
+    theirs = ctx.stream()
+    array = theirs.zeros(1, np.int32)
+    delay(theirs)
+    theirs.fill(array, 6)
+    stream.wait(ForeignStream(theirs))
+    assert stream.download(array)[0] == 6
+    for wrong in (theirs.native, None, "stream", ctx):
+        with pytest.raises(ArgumentError):
+            stream.wait(wrong)
 
 
 def test_an_adopted_stream_keeps_its_owner(ctx, stream, settle):

@@ -12,8 +12,12 @@ result = stream.download(y)
 import importlib
 from typing import TYPE_CHECKING
 
+# NumPy comes first. In a conda environment it loads a newer C++ library than ours would, which PyTorch needs.
+import numpy  # noqa: F401
+
 from gpucore import _capi, _compiler, _process
 from gpucore._array import Address, Array
+from gpucore._borrowing import from_dlpack
 from gpucore._compiler import (
     CacheInfo,
     CompileOptions,
@@ -40,13 +44,14 @@ from gpucore._errors import (
     UnavailableError,
     WaitTimeoutError,
 )
+from gpucore._event import Event
+from gpucore._graph import Graph
 from gpucore._memory import PointerInfo, Pool, PoolStats, Registration, pointer_info
 from gpucore._module import Kernel, Module, Program
 from gpucore._native import Handle, LaunchConfig
 from gpucore._partition import Partition
 from gpucore._process import CpuStats, LiveHandle, cpu_stats, live_handles, override_setting, shutdown
-from gpucore._sharing import from_dlpack
-from gpucore._stream import Event, Graph, Stream
+from gpucore._stream import Stream
 
 __version__ = _process.check_version(_capi.version())
 _compiler.add_interpreter_roots()
@@ -125,6 +130,8 @@ __all__ = [
 if not TYPE_CHECKING:  # A type checker would take every name for defined.
 
     def __getattr__(name: str) -> object:
+        if name in ("jax", "torch"):  # Each imports its framework.
+            return importlib.import_module(f"gpucore.{name}")
         if name not in _LAZY:
             raise AttributeError(f"module 'gpucore' has no attribute {name!r}")
         return getattr(importlib.import_module(f"gpucore.{_LAZY[name]}"), name)

@@ -8,8 +8,8 @@ from typing import Any, NoReturn
 
 from gpucore import _capi as capi
 from gpucore import _native
-from gpucore._device import Device, describe_device
-from gpucore._errors import ArgumentError, ClosedError
+from gpucore._device import Device, OpenDevice, describe_device
+from gpucore._errors import ArgumentError
 
 # From the DLPack and CUDA Array Interface specifications.
 DLPACK_CPU = 1
@@ -30,6 +30,10 @@ class Address(int):
     __str__ = int.__repr__
 
 
+class _DefaultStream(_native.StreamBase):
+    _release = capi.stream_release
+
+
 class Array(_native.ArrayBase):
     """Elements in device memory, with NumPy's shapes, strides, dtypes and basic indexing.
 
@@ -37,6 +41,7 @@ class Array(_native.ArrayBase):
     """
 
     __slots__ = ("__weakref__",)
+    __dlpack_c_exchange_api__ = _native.EXCHANGE_TABLE
 
     @property
     def ndim(self) -> int:
@@ -96,38 +101,28 @@ class Array(_native.ArrayBase):
         """Exports a DLPack capsule. The consumer's `stream` waits for all work that has named the memory."""
         if stream == 0:
             raise ArgumentError("DLPack forbids stream 0; CUDA's default stream is 1 or None")
+        versioned = max_version is not None and max_version[0] >= 1
         if dl_device is not None and tuple(dl_device) != self.__dlpack_device__():
             if dl_device[0] != DLPACK_CPU or copy is False:
                 raise BufferError(
                     f"an Array is exported on its own device or copied to the host, not {dl_device}"
                 )
-            return self._copy(to_host=True).__dlpack__(
-                **({"max_version": max_version} if max_version else {})
-            )
+            return _native.export_capsule(self._after_all_work().download(self), 0, versioned, True)
         consumer = (
             LEGACY_STREAM if stream is None else capi.UNKNOWN_STREAM if stream == NO_ORDERING else stream
         )
-        versioned = max_version is not None and max_version[0] >= 1
-        exported = self._copy(to_host=False, wait=stream == NO_ORDERING) if copy else self
-        try:
-            return _native.export_capsule(exported, consumer, versioned, bool(copy))
-        except ClosedError:
-            raise
-        except ArgumentError as error:
-            raise BufferError(str(error)) from None
+        exported = self
+        if copy:
+            copier = self._after_all_work()
+            exported = copier.upload(self)
+            if stream == NO_ORDERING:  # A consumer that orders itself cannot know of this work.
+                copier.synchronize()
+        return _native.export_capsule(exported, consumer, versioned, bool(copy))
 
-    def _copy(self, to_host: bool, wait: bool = False) -> Any:
-        from gpucore._context import context  # That module is built on this one.
-
-        with context(self.device) as own:
-            stream = own.default_stream
-            capi.buffer_share(self, stream.native)
-            if to_host:
-                return stream.download(self)
-            result = stream.upload(self)
-            if wait:  # A consumer that orders itself cannot know of this work.
-                stream.synchronize()
-            return result
+    def _after_all_work(self) -> _DefaultStream:
+        stream = _DefaultStream(capi.context_get_default_stream.get(OpenDevice(self.device)))
+        capi.buffer_share(self, capi.stream_get_native.get(stream))
+        return stream
 
     @property
     def __cuda_array_interface__(self) -> dict[str, Any]:

@@ -419,6 +419,7 @@ class ProgramInfo(_ffi.Struct):
         ("struct_size", ctypes.c_uint32),
         ("kernel_count", ctypes.c_uint32),
         ("log", ctypes.c_char_p),
+        ("has_variables", ctypes.c_uint64),
     )
 
 program_compile = _ffi.Function("gpucore_program_compile", _ffi.ERROR, lambda: {"source": ctypes.c_char_p, "architecture": ctypes.c_char_p, "options": ctypes.POINTER(CompileOptions), "program": ctypes.POINTER(_ffi.HandleId)})

@@ -8,13 +8,12 @@ from collections.abc import Iterable, Mapping
 from typing import Any, TypedDict, Unpack
 
 from gpucore import _capi as capi
-from gpucore._device import Device
+from gpucore._device import Device, OpenDevice
 from gpucore._errors import ArgumentError
 from gpucore._ffi import strings
 from gpucore._module import Module, Program
 from gpucore._native import Handle
 from gpucore._record import Record
-from gpucore._stream import open_context
 
 Path = str | os.PathLike[str]
 
@@ -82,7 +81,7 @@ def compile_options(**given: Unpack[CompileOptions]) -> capi.CompileOptions:
     return struct
 
 
-def source_and_options(
+def _source_and_options(
     source: str | bytes, given: CompileOptions
 ) -> tuple[bytes, capi.CompileOptions | None]:
     text = _source_bytes(source)
@@ -93,9 +92,17 @@ def source_and_options(
     return text, struct
 
 
+def compile_module(context: Handle, source: str | bytes, options: CompileOptions) -> Module:
+    return Module(capi.module_compile.get(context, *_source_and_options(source, options)))
+
+
+def compile_module_file(context: Handle, path: Path, options: CompileOptions) -> Module:
+    return Module(capi.module_compile_file.get(context, path, compile_options(**options)))
+
+
 def compile_program(source: str | bytes, architecture: str, **options: Unpack[CompileOptions]) -> Program:
     """Compiles ahead of time, with no device: for "sm_90", say, or to PTX for "compute_80"."""
-    text, struct = source_and_options(source, options)
+    text, struct = _source_and_options(source, options)
     return Program(capi.program_compile.get(text, architecture, struct))
 
 
@@ -131,12 +138,12 @@ class Compiler(Handle):
     def compile(self, source: str | bytes, **options: Unpack[CompileOptions]) -> Module:
         """As Context.compile, through this compiler, for the context that it came from or the default one."""
         options["compiler"] = self
-        return open_context(self._device).compile(source, **options)
+        return compile_module(OpenDevice(self._device), source, options)
 
     def compile_file(self, path: Path, **options: Unpack[CompileOptions]) -> Module:
         """As compile, for a file."""
         options["compiler"] = self
-        return open_context(self._device).compile_file(path, **options)
+        return compile_module_file(OpenDevice(self._device), path, options)
 
     def stats(self) -> CompilerStats:
         """Its counters."""

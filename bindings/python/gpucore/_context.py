@@ -2,13 +2,9 @@
 
 from __future__ import annotations
 
-import math
-import operator
 import os
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar, Unpack, cast
-
-import numpy as np
 
 from gpucore import _capi as capi
 from gpucore import _native
@@ -17,20 +13,20 @@ from gpucore._compiler import (
     CompileOptions,
     Compiler,
     Path,
-    compile_options,
+    compile_module,
+    compile_module_file,
     create_compiler,
-    source_and_options,
 )
 from gpucore._device import Device, DeviceLike, describe_device, device_id
-from gpucore._dtypes import describe
 from gpucore._errors import ArgumentError
-from gpucore._ffi import Function, HandleId, lend, wait_options
-from gpucore._memory import Pool, Registration
+from gpucore._ffi import Function, HandleId, lend
+from gpucore._frameworks import native_stream
+from gpucore._memory import Pool, Registration, adopt
 from gpucore._module import Module
 from gpucore._native import Handle
 from gpucore._partition import Partition, partition_request
-from gpucore._sharing import native_stream
 from gpucore._stream import Stream
+from gpucore._wait import wait_options
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike, NDArray
@@ -41,9 +37,10 @@ H = TypeVar("H", bound=Handle)
 
 
 def context(device: DeviceLike = None) -> Context:
-    """Opens a device: an index, a UUID, "cpu" or a Device. The default is GPUCORE_DEVICE, else GPU 0.
+    """Opens a device: an index, a UUID, "cuda:0", "cpu", a Device, or a framework's, such as a torch.device.
 
-    It is the primary context, which PyTorch and CuPy use too. Opening it again is nearly free.
+    The default is GPUCORE_DEVICE, else GPU 0. This is the primary context, which PyTorch and CuPy use too.
+    Opening it again is nearly free.
     """
     return Context(_id=capi.context_open.get(device_id(device)))
 
@@ -64,7 +61,7 @@ class Context(Handle):
         self._defaults.clear()
         super().close()
 
-    def _default(self, kind: type[H], getter: Function) -> H:
+    def _default(self, kind: Callable[[int], H], getter: Function) -> H:
         known = self._defaults.get(getter)
         if known is None or known.closed:
             known = self._defaults[getter] = kind(getter.get(self))
@@ -99,6 +96,7 @@ class Context(Handle):
     def synchronize(self, timeout: float | None = None) -> None:
         """Waits for the work on all gpucore streams, and for the callbacks and releases that it held up."""
         capi.context_synchronize(self, wait_options(timeout))
+        _native.drop_released()
 
     def can_access_peer(self, peer: Context) -> bool:
         """Whether enable_peer_access would work."""
@@ -113,19 +111,19 @@ class Context(Handle):
     @property
     def default_stream(self) -> Stream:
         """The one stream that all users of the context share. It is not CUDA's stream 0."""
-        return self._default(Stream, capi.context_get_default_stream)
+        return self._default(_stream, capi.context_get_default_stream)
 
     def stream(self, priority: int = 0) -> Stream:
         """A new stream. As in CUDA, a lower priority runs first."""
-        return Stream(capi.stream_create.get(self, capi.StreamOptions(priority=priority)))
+        return _stream(capi.stream_create.get(self, capi.StreamOptions(priority=priority)))
 
     def adopt_stream(self, stream: Any) -> Stream:
         """Another library's stream, which is kept alive, or a CUstream as an integer, 0 included."""
         native = native_stream(stream)
         if isinstance(stream, int):
-            return Stream(capi.stream_adopt.get(self, native, None, None))
+            return _stream(capi.stream_adopt.get(self, native, None, None))
         with lend(lambda: stream) as token:
-            return Stream(capi.stream_adopt.get(self, native, _native.RELEASE_CALLBACK, token))
+            return _stream(capi.stream_adopt.get(self, native, _native.RELEASE_CALLBACK, token))
 
     def partition(self, sizes: Iterable[int | str | None]) -> list[Partition]:
         """Disjoint sets of SMs, each a count, a share such as "25%", or None for the rest. All or none."""
@@ -135,7 +133,7 @@ class Context(Handle):
         requests = [partition_request(size) for size in sizes]
         made = (HandleId * len(requests))()
         capi.partition_create(self, (capi.PartitionRequest * len(requests))(*requests), len(requests), made)
-        return [Partition(identifier.value, device) for identifier in made]
+        return [Partition(identifier.value, device, context) for identifier in made]
 
     # Memory
 
@@ -199,17 +197,8 @@ class Context(Handle):
         Once the array, its views and the work that names them are gone, `release` is called on a thread of
         the library's, and `owner` is dropped.
         """
-        before, size = _span(shape, strides, dtype)
-
-        def finished(_owner: object = owner) -> None:
-            if release is not None:
-                release()
-
-        with lend(finished) as token:
-            flags = capi.MEMORY_READ_ONLY if read_only else 0
-            options = capi.AdoptOptions(flags=flags, release=_native.RELEASE_CALLBACK, user_data=token)
-            buffer = capi.buffer_adopt.get(self, address - before, size, options)
-        return _native.wrap_buffer(buffer, shape, dtype, strides, before)
+        flags = capi.MEMORY_READ_ONLY if read_only else 0
+        return adopt(self, address, shape, dtype, strides, flags, owner, release)
 
     # Code
 
@@ -237,11 +226,11 @@ class Context(Handle):
 
     def compile(self, source: str | bytes, **options: Unpack[CompileOptions]) -> Module:
         """Compiles CUDA C++ for this device, or finds it in a cache. See CompileOptions for the keywords."""
-        return Module(capi.module_compile.get(self, *source_and_options(source, options)))
+        return compile_module(self, source, options)
 
     def compile_file(self, path: Path, **options: Unpack[CompileOptions]) -> Module:
         """As compile, for a .cu file. Its includes are also looked for beside it."""
-        return Module(capi.module_compile_file.get(self, path, compile_options(**options)))
+        return compile_module_file(self, path, options)
 
     def load(self, image: bytes | bytearray | memoryview | Path) -> Module:
         """Loads a saved module, PTX, a cubin or a fatbin, from bytes or a path, without NVRTC.
@@ -258,20 +247,9 @@ class Context(Handle):
         return Module(capi.module_load.get(self, contents, len(contents)))
 
 
+def _stream(identifier: int) -> Stream:
+    return Stream(identifier, context)
+
+
 def _host_flags(portable: bool, mapped: bool) -> int:
     return (capi.MEMORY_PORTABLE if portable else 0) | (capi.MEMORY_MAPPED if mapped else 0)
-
-
-def _span(shape: Shape, strides: Sequence[int] | None, dtype: DTypeLike) -> tuple[int, int]:
-    """The bytes that a layout reaches before its element at index 0, and in all."""
-    describe(dtype)  # Refuses a bad dtype before the memory is lent.
-    element_size = np.dtype(dtype).itemsize
-    lengths = [operator.index(length) for length in (shape if isinstance(shape, Iterable) else [shape])]
-    if any(length < 0 for length in lengths):
-        raise ArgumentError(f"a shape cannot be negative, as {shape} is")
-    if strides is not None and len(strides) != len(lengths):
-        raise ArgumentError(f"the shape {shape} and the strides {strides} differ in length")
-    if strides is None or 0 in lengths:
-        return 0, math.prod(lengths) * element_size
-    reaches = [(length - 1) * operator.index(stride) for length, stride in zip(lengths, strides, strict=True)]
-    return -sum(reach for reach in reaches if reach < 0), sum(map(abs, reaches)) + element_size

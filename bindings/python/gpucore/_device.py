@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from typing import TypeAlias
 
 from gpucore import _capi as capi
+from gpucore._frameworks import device_name
+from gpucore._native import Handle
 from gpucore._record import Record
 
 
@@ -30,14 +32,15 @@ class Device(Record):
         return int(capi.device_get_attribute.get(self._id, attribute))
 
 
-DeviceLike: TypeAlias = Device | int | str | None
-"""A Device, an index, a UUID, "cpu" or "cpu:N". None is the one that GPUCORE_DEVICE names, else GPU 0."""
+DeviceLike: TypeAlias = Device | int | str | object | None
+"""A Device, an index, a UUID, "cuda:N", "cpu", "cpu:N", or a device of PyTorch's, CuPy's or JAX's. None is
+the one that GPUCORE_DEVICE names, else GPU 0."""
 
 
 def device_id(device: DeviceLike) -> int:
     if device is None:
         return capi.DEFAULT_DEVICE
-    return device._id if isinstance(device, Device) else int(capi.device_find.get(str(device)))
+    return device._id if isinstance(device, Device) else int(capi.device_find.get(device_name(device)))
 
 
 def describe_device(identifier: int) -> Device:
@@ -45,6 +48,15 @@ def describe_device(identifier: int) -> Device:
     # What an index counts changes with GPUCORE_DEVICE, and a Device must not.
     lasting = capi.CPU_DEVICE + info.index if info.is_cpu else info.index
     return Device(info, _id=lasting, is_cpu=bool(info.is_cpu))
+
+
+class OpenDevice(Handle):
+    """A context, for the modules that Context is built on."""
+
+    _release = capi.context_release
+
+    def __init__(self, device: DeviceLike) -> None:
+        super().__init__(capi.context_open.get(device_id(device)))
 
 
 def devices() -> list[Device]:

@@ -1,19 +1,21 @@
-"""NumPy's dtypes as the library's element types, and bfloat16."""
+"""NumPy's dtypes as the library's element types, and the numbers that NumPy lacks."""
 
 from __future__ import annotations
 
+import importlib
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from gpucore import _capi as capi
 from gpucore._errors import ArgumentError
+from gpucore._frameworks import is_from
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 bfloat16: np.dtype[np.void] = np.dtype([("bfloat16", np.uint16)])
-"""NumPy has no bfloat16, so this dtype holds its bits. That of the ml_dtypes package is accepted too."""
+"""The bare bits of a bfloat16, with no arithmetic. For numbers, view the array as ml_dtypes.bfloat16."""
 
 _KINDS = {
     "b": capi.KIND_BOOL,
@@ -23,13 +25,20 @@ _KINDS = {
     "c": capi.KIND_COMPLEX,
 }
 
+# By their names in ml_dtypes, PyTorch and JAX.
+_FLOAT8_KINDS = {
+    name.removeprefix("KIND_").lower(): kind
+    for name, kind in vars(capi).items()
+    if name.startswith("KIND_FLOAT8")
+}
+
 
 def to_bfloat16(values: ArrayLike) -> NDArray[np.void]:
     """Rounds numbers to float32 and then to the nearest bfloat16, on the host."""
     floats = np.asarray(values, np.float32)
-    bits = floats.view(np.uint32).astype(np.uint64)
-    rounded = np.where(np.isnan(floats), bits | 0x40_0000, bits + 0x7FFF + (bits >> 16 & 1))
-    return np.asarray(rounded >> 16, np.uint16).view(bfloat16)
+    bits = floats.ravel().view(np.uint32).astype(np.uint64)
+    rounded = np.where(np.isnan(floats.ravel()), bits | 0x40_0000, bits + 0x7FFF + (bits >> 16 & 1))
+    return (rounded >> 16).astype(np.uint16).view(bfloat16).reshape(floats.shape)
 
 
 def from_bfloat16(values: NDArray[Any]) -> NDArray[np.float32]:
@@ -41,6 +50,26 @@ def from_bfloat16(values: NDArray[Any]) -> NDArray[np.float32]:
 
 def _is_bfloat16(dtype: np.dtype[Any]) -> bool:
     return dtype == bfloat16 or dtype.name == "bfloat16"
+
+
+def _bare_float8(name: str) -> np.dtype[Any]:
+    return np.dtype([(name, np.uint8)])
+
+
+def _float8_name(dtype: np.dtype[Any]) -> str | None:
+    name = dtype.names[0] if dtype.names and dtype.itemsize == 1 else dtype.name
+    return name if name in _FLOAT8_KINDS else None
+
+
+def named_dtype(name: str) -> np.dtype[Any]:
+    """By PyTorch's name. Without ml_dtypes, the numbers that NumPy lacks are bare bits."""
+    if name != "bfloat16" and name not in _FLOAT8_KINDS:
+        return np.dtype(name)
+    try:
+        number: type[np.generic] = getattr(importlib.import_module("ml_dtypes"), name)
+        return np.dtype(number)
+    except (ImportError, AttributeError):
+        return bfloat16 if name == "bfloat16" else _bare_float8(name)
 
 
 def _alignment(dtype: np.dtype[Any]) -> int:
@@ -57,6 +86,8 @@ def _alignment(dtype: np.dtype[Any]) -> int:
 def _element_type(dtype: np.dtype[Any]) -> capi.Type:
     if _is_bfloat16(dtype):
         return capi.Type(kind=capi.KIND_BFLOAT, size=2)
+    if name := _float8_name(dtype):
+        return capi.Type(kind=_FLOAT8_KINDS[name], size=1)
     # Swapped bytes, long doubles and other packages' numbers mean nothing to a kernel, but can be copied.
     if dtype.kind in _KINDS and dtype.isnative and dtype.char in "?bBhHiIlLqQefdFD":
         return capi.Type(kind=_KINDS[dtype.kind], size=dtype.itemsize)
@@ -69,7 +100,8 @@ def _element_type(dtype: np.dtype[Any]) -> capi.Type:
 def describe(like: DTypeLike) -> tuple[np.dtype[Any], bytes, tuple[int, ...] | None]:
     """The dtype of one element, its gpucore_type, and the axes that the dtype adds to a shape."""
     try:
-        dtype = np.dtype(like)
+        is_torch = is_from(like, "torch", "dtype")
+        dtype = named_dtype(str(like).removeprefix("torch.")) if is_torch else np.dtype(like)
     except (TypeError, ValueError) as error:
         raise ArgumentError(f"{like!r} is not a NumPy dtype") from error
     if dtype.hasobject:
@@ -81,6 +113,8 @@ def dtype_of(kind: int, size: int) -> np.dtype[Any]:
     """The dtype for a gpucore_type."""
     if kind == capi.KIND_BFLOAT:
         return bfloat16
+    if name := next((name for name, known in _FLOAT8_KINDS.items() if known == kind), None):
+        return named_dtype(name)
     code = next((code for code, known in _KINDS.items() if known == kind), "V")
     return np.dtype(f"{code}{size}")
 
@@ -105,6 +139,8 @@ def _with_zero_padding(values: NDArray[Any]) -> NDArray[Any]:
 
 def element_bytes(value: Any, dtype: np.dtype[Any]) -> bytes:
     """One element that equals `value`, up to the rounding of floating-point numbers."""
+    if dtype.names and _float8_name(dtype):
+        raise ArgumentError(f"rounding a number to {dtype.names[0]} needs the ml_dtypes package; install it")
     try:
         if dtype == bfloat16 and getattr(value, "dtype", None) != bfloat16:
             element = to_bfloat16(value)

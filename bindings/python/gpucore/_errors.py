@@ -31,7 +31,7 @@ class OutOfMemoryError(Error, MemoryError):
 
 
 class DeviceFaultError(Error):
-    """A kernel faulted. Only closing works from here on, and the process must restart."""
+    """A kernel faulted. The device runs nothing more, and the process must restart."""
 
 
 class UnavailableError(Error):
@@ -46,20 +46,8 @@ class FileError(Error, OSError):
     """A file cannot be read or written."""
 
 
-def make_error(kind: int, message: bytes, driver_code: int) -> Error:
-    """The exception for a gpucore_error."""
-    from gpucore import _capi as capi  # The extension imports this module before that one can load.
-
-    classes: dict[int, type[Error]] = {
-        capi.ERROR_ARGUMENT: ArgumentError,
-        capi.ERROR_HANDLE: ArgumentError,  # Of the wrong kind: a closed one never reaches the library.
-        capi.ERROR_COMPILE: CompileError,
-        capi.ERROR_OUT_OF_MEMORY: OutOfMemoryError,
-        capi.ERROR_DEVICE_FAULT: DeviceFaultError,
-        capi.ERROR_UNAVAILABLE: UnavailableError,
-        capi.ERROR_TIMEOUT: WaitTimeoutError,
-        capi.ERROR_IO: FileError,
-    }
-    error = classes.get(kind, Error)(message.decode(errors="replace"))
+def make_error(class_name: str, message: bytes, driver_code: int) -> Error:
+    """The exception for a gpucore_error, whose class the extension has chosen."""
+    error: Error = globals()[class_name](message.decode(errors="replace"))
     error.driver_code = driver_code
     return error

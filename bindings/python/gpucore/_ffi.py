@@ -160,18 +160,6 @@ def strings(
     return (ctypes.c_char_p * len(listed))(*(_convert_string(item, name) for item in listed))
 
 
-@functools.lru_cache(maxsize=8)
-def _wait_options(packed: bytes) -> Any:
-    from gpucore._capi import WaitOptions  # That module is built on this one.
-
-    return ctypes.pointer(WaitOptions.from_buffer_copy(packed))
-
-
-def wait_options(timeout: float | None) -> Any:
-    """A pointer to a gpucore_wait_options that ends on Ctrl-C, or after `timeout` seconds."""
-    return _wait_options(_native.wait_options(timeout))
-
-
 _tokens = itertools.count(1)
 
 

@@ -1,8 +1,9 @@
-"""Pools, registered host memory, and what lies behind an address."""
+"""Pools, registered and adopted memory, and what lies behind an address."""
 
 from __future__ import annotations
 
-from typing import Any, Literal
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
@@ -12,9 +13,15 @@ from gpucore._array import Array
 from gpucore._device import Device, describe_device
 from gpucore._dtypes import describe
 from gpucore._errors import ArgumentError
-from gpucore._ffi import lend, wait_options
+from gpucore._ffi import lend
 from gpucore._native import Handle
 from gpucore._record import Record
+from gpucore._wait import wait_options
+
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike
+
+    from gpucore._native import Shape
 
 
 class PoolStats(Record):
@@ -108,6 +115,26 @@ def _contiguous_memory(owner: Any) -> np.ndarray[Any, Any]:
     if not memory.transpose(np.argsort(memory.strides)).flags.f_contiguous:
         raise ArgumentError("only memory without gaps can be registered; register the array behind this view")
     return memory
+
+
+def adopt(
+    context: Handle,
+    address: int,
+    shape: Shape,
+    dtype: DTypeLike,
+    strides: Sequence[int] | None,
+    flags: int,
+    owner: object,
+    release: Callable[[], object] | None = None,
+) -> Array:
+    """As Context.adopt, with the flags of gpucore_adopt_options."""
+
+    def finished(_owner: object = owner) -> None:
+        if release is not None:
+            release()
+
+    with lend(finished) as token:
+        return _native.adopt(context, address, shape, dtype, strides, flags, token)
 
 
 class PointerInfo(Record):

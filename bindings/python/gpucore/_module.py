@@ -3,14 +3,20 @@
 from __future__ import annotations
 
 import ctypes
+import functools
 import os
-from typing import TYPE_CHECKING
+import weakref
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from gpucore import _capi as capi
 from gpucore import _native
 from gpucore._array import Array
+from gpucore._borrowing import Borrowing, BorrowingForCall
+from gpucore._device import Device, OpenDevice, describe_device
+from gpucore._errors import ArgumentError, UnavailableError
 from gpucore._native import Handle
 
 if TYPE_CHECKING:
@@ -48,11 +54,34 @@ class Program(Handle):
         """Writes what serialize() gives to a file."""
         capi.program_save(self, path)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _load_program, (self.serialize(),)
+
+
+def _load_program(image: bytes) -> Program:
+    return Program(capi.program_load.get(image, len(image)))
+
+
+class _Origin:
+    """Leads the kernels of a module to one Module object, so that they share one load in a pickle too."""
+
+    def __init__(self, module: Module | None = None) -> None:
+        self.module: Callable[[], Module | None] = weakref.ref(module) if module else lambda: None
+
 
 class Kernel(_native.KernelBase):
-    """A function that Stream.launch runs, from Module.kernel. It keeps its module loaded."""
+    """A function on a device, from Module.kernel. It keeps its module loaded.
+
+    Run it with Stream.launch, or call it: `kernel(grid, block, *args, shared_bytes=0)`, or
+    `kernel(config, *args)`. A call runs on the device of its arrays: on PyTorch's or CuPy's current stream if
+    there is an array of theirs among them, and else on the default stream.
+    """
 
     _release = capi.kernel_release
+
+    def __init__(self, identifier: int, origin: _Origin | None = None) -> None:
+        super().__init__(identifier)
+        self._origin = origin or _Origin()
 
     @property
     def name(self) -> str:
@@ -105,6 +134,47 @@ class Kernel(_native.KernelBase):
     def __repr__(self) -> str:
         return f"<gpucore.Kernel {'closed' if self.closed else self.signature}>"
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Module.kernel, (self._module, self._symbol)
+
+    def __deepcopy__(self, memo: object = None) -> Kernel:
+        return self._module.kernel(self._symbol)
+
+    __copy__ = __deepcopy__
+
+    @property
+    def _symbol(self) -> str:
+        return _text(capi.kernel_get_info.get(self).symbol)
+
+    @functools.cached_property
+    def _contents(self) -> bytes:
+        """A hash that is the same for the same code, in any process."""
+        import hashlib  # It is slow to load, and few programs need it.
+
+        return hashlib.sha256(self._module.program.serialize() + self._symbol.encode()).digest()
+
+    @property
+    def _identity(self) -> tuple[object, ...]:
+        """The same for two open kernels if either could run in the other's place."""
+        module = self._module
+        has_variables = capi.program_get_info.get(module.program).has_variables
+        return self._contents, self._device, has_variables and capi.module_get_info.get(module).native
+
+    @property
+    def _module(self) -> Module:
+        module = self._origin.module()
+        if module is None or module.closed:
+            module = Module(capi.kernel_get_module.get(self))
+            self._origin.module = weakref.ref(module)
+        return module
+
+    @functools.cached_property
+    def _device(self) -> Device:
+        return self._module._device
+
+    def _borrow(self, queued: bool) -> Borrowing:
+        return BorrowingForCall(self._device)
+
 
 class Module(Handle):
     """A program loaded on a device, from Context.compile or Context.load."""
@@ -113,11 +183,22 @@ class Module(Handle):
 
     def kernel(self, name: str) -> Kernel:
         """A kernel by its name in the source, such as "saxpy" or "scale<float, 4>"."""
-        return Kernel(capi.module_get_kernel.get(self, name))
+        return Kernel(capi.module_get_kernel.get(self, name), self._origin)
+
+    def instances(self, name: str) -> list[Kernel]:
+        """All that was compiled of a template: "scale<float>" and "scale<double>" for "scale"."""
+        kernels = self.kernels
+        found = [self.kernel(known) for known in kernels if known.partition("<")[0] == name]
+        if not found:
+            raise ArgumentError(
+                f"the module has no instance of {name!r}; name some when compiling, as with "
+                f'kernels=["{name}<float>"]. It has: {", ".join(kernels) or "no kernel"}'
+            )
+        return found
 
     def variable(self, name: str, dtype: DTypeLike = np.uint8, shape: Shape = -1) -> Array:
         """A __device__ or __constant__ variable, as an array to copy to and from."""
-        contents = _native.wrap_buffer(capi.module_get_variable.get(self, name), None, np.uint8, None, 0)
+        contents = _native.wrap_buffer(capi.module_get_variable.get(self, name))
         return contents.view(dtype).reshape(shape)
 
     @property
@@ -134,3 +215,31 @@ class Module(Handle):
     def log(self) -> str:
         """The compiler's warnings."""
         return self.program.log
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        device = self._device
+        return _load_module, (self.program.serialize(), None if _is_default(device) else device)
+
+    def __deepcopy__(self, memo: object = None) -> Module:
+        return Module(capi.module_retain.get(self))
+
+    __copy__ = __deepcopy__
+
+    @functools.cached_property
+    def _origin(self) -> _Origin:
+        return _Origin(self)
+
+    @property
+    def _device(self) -> Device:
+        return describe_device(capi.module_get_info.get(self).device)
+
+
+def _is_default(device: Device) -> bool:
+    try:
+        return device == describe_device(capi.DEFAULT_DEVICE)
+    except UnavailableError:
+        return False
+
+
+def _load_module(image: bytes, device: Device | None) -> Module:
+    return Module(capi.module_load.get(OpenDevice(device), image, len(image)))

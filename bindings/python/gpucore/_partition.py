@@ -3,12 +3,17 @@
 from __future__ import annotations
 
 import operator
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from gpucore import _capi as capi
 from gpucore._device import Device
 from gpucore._errors import ArgumentError
 from gpucore._native import Handle
-from gpucore._stream import Stream, open_context
+from gpucore._stream import Stream
+
+if TYPE_CHECKING:
+    from gpucore._context import Context
 
 
 class Partition(Handle):
@@ -17,14 +22,15 @@ class Partition(Handle):
 
     _release = capi.partition_release
 
-    def __init__(self, identifier: int, device: Device) -> None:
+    def __init__(self, identifier: int, device: Device, open_context: Callable[[Device], Context]) -> None:
         super().__init__(identifier)
         self._device = device
+        self._open_context = open_context
 
     def stream(self, priority: int = 0) -> Stream:
         """A new stream whose kernels run on these SMs alone."""
         options = capi.StreamOptions(priority=priority, partition=self)
-        return Stream(capi.stream_create.get(open_context(self._device), options))
+        return Stream(capi.stream_create.get(self._open_context(self._device), options), self._open_context)
 
     @property
     def sm_count(self) -> int:

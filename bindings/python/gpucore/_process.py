@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from gpucore import _capi as capi
-from gpucore._ffi import wait_options
 from gpucore._record import Record
+from gpucore._wait import wait_options
 
 
 def _dotted(version: int) -> str:

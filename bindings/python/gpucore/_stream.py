@@ -1,4 +1,4 @@
-"""Streams, and the events and graphs that they record."""
+"""Streams."""
 
 from __future__ import annotations
 
@@ -11,64 +11,17 @@ import numpy as np
 from gpucore import _capi as capi
 from gpucore import _native
 from gpucore._array import Array
+from gpucore._borrowing import Borrowing
 from gpucore._device import Device, describe_device
 from gpucore._errors import ArgumentError, Error
-from gpucore._ffi import lend, wait_options
+from gpucore._event import Event
+from gpucore._ffi import lend
+from gpucore._frameworks import native_event, native_stream
+from gpucore._graph import Graph
 from gpucore._native import Handle
-from gpucore._sharing import Loan
 
 if TYPE_CHECKING:
     from gpucore._context import Context
-
-
-class Event(Handle):
-    """A point in a stream's work, from Stream.record."""
-
-    _release = capi.event_release
-
-    def query(self) -> bool:
-        """Whether the work before it is done."""
-        return bool(capi.event_query.get(self))
-
-    def synchronize(self, timeout: float | None = None) -> None:
-        """Waits for the work before it."""
-        capi.event_synchronize(self, wait_options(timeout))
-
-    def elapsed_ms(self, end: Event, timeout: float | None = None) -> float:
-        """Waits for both events, which need timing=True, and returns the milliseconds between them."""
-        return float(capi.event_elapsed_ms.get(self, end, wait_options(timeout)))
-
-    @property
-    def native(self) -> int:
-        """The CUevent, to wait for but not to record. Valid while this is open."""
-        return int(capi.event_get_native.get(self))
-
-
-class Graph(Handle):
-    """Captured work, from Stream.capture. It keeps alive all that the work uses."""
-
-    _release = capi.graph_release
-    _device: Device
-    _capturing = False
-
-    @property
-    def launch_count(self) -> int:
-        """How many launches it captured, leaving out those with an empty grid."""
-        return int(capi.graph_get_launch_count.get(self))
-
-    def set_args(self, launch: int, *args: Any) -> None:
-        """Gives a captured launch, counted from 0, new arguments for later replays. They are checked."""
-        packed = _native.pack_arguments(self, args)
-        capi.graph_set_args(self, launch, packed.address, packed.count)
-
-    def _loan(self) -> Loan:
-        return Loan(open_context(self._device).default_stream, ordered=False)
-
-
-def open_context(device: Device | None) -> Context:
-    from gpucore._context import context  # That module is built on this one.
-
-    return context(device)
 
 
 class Stream(_native.StreamBase):
@@ -81,6 +34,10 @@ class Stream(_native.StreamBase):
     _release = capi.stream_release
     _context: Context | None = None
 
+    def __init__(self, identifier: int, open_context: Callable[[Device], Context]) -> None:
+        super().__init__(identifier)
+        self._open_context = open_context
+
     def query(self) -> bool:
         """Whether all queued work is done."""
         return bool(capi.stream_query.get(self))
@@ -89,9 +46,19 @@ class Stream(_native.StreamBase):
         """A new event, which is done when the work queued so far is."""
         return Event(capi.stream_record.get(self, capi.EVENT_TIMING if timing else 0))
 
-    def wait(self, event: Event | Stream) -> None:
-        """Makes later work wait for an event, or for what another stream has queued. The host goes on."""
-        (capi.stream_wait_stream if isinstance(event, Stream) else capi.stream_wait_event)(self, event)
+    def wait(self, event: Any) -> None:
+        """Makes later work wait for an event, or for what another stream has queued. The host goes on.
+
+        Either may be gpucore's, PyTorch's or CuPy's, and a stream anything with `__cuda_stream__`.
+        """
+        if isinstance(event, Stream):
+            capi.stream_wait_stream(self, event)
+        elif isinstance(event, Handle | int | None):  # An address could be of either kind.
+            capi.stream_wait_event(self, event)
+        elif (native := native_event(event)) is None:
+            capi.stream_wait_foreign_stream(self, native_stream(event))
+        elif native:
+            capi.stream_wait_foreign_event(self, native)
 
     def add_callback(self, callback: Callable[[Error | None], object]) -> None:
         """Calls `callback(None)` after the work queued so far, or `callback(error)` if that faulted.
@@ -109,7 +76,7 @@ class Stream(_native.StreamBase):
         is dropped. Another library's array outlives what is queued now, so name it after the work.
         """
         if not isinstance(array, Array | np.ndarray):
-            array = Loan(self, ordered=False).array(array)
+            array = Borrowing(self.context, None, queued=True).array(array)
         if isinstance(array, Array):
             capi.stream_keep_alive(self, array)
         elif array.size:
@@ -166,7 +133,7 @@ class Stream(_native.StreamBase):
     def context(self) -> Context:
         """The device's context."""
         if self._context is None or self._context.closed:
-            self._context = open_context(self.device)
+            self._context = self._open_context(self.device)
         return self._context
 
     @property
@@ -182,5 +149,5 @@ class Stream(_native.StreamBase):
         self._context = None
         super().close()
 
-    def _loan(self) -> Loan:
-        return Loan(self)
+    def _borrow(self, queued: bool) -> Borrowing:
+        return Borrowing(self.context, None if self.capturing else self.native, queued)

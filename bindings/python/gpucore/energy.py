@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from gpucore import _capi_tune as capi
 from gpucore._context import Context, context
-from gpucore._ffi import wait_options
 from gpucore._native import Handle
+from gpucore._wait import wait_options
 
 
 @dataclass(frozen=True)

@@ -16,11 +16,12 @@ from gpucore import _capi_tune as capi
 from gpucore._compiler import Compiler, Path, compile_options
 from gpucore._context import Context, context
 from gpucore._errors import ArgumentError
-from gpucore._ffi import strings, wait_options
+from gpucore._ffi import strings
 from gpucore._module import Kernel, Module
 from gpucore._native import Handle, LaunchConfig
 from gpucore._partition import Partition, partition_request
 from gpucore._stream import Stream
+from gpucore._wait import wait_options
 
 # Each lists its names in the order of the C API's constants.
 Aim: TypeAlias = Literal["time", "energy", "energy_within", "sms_within"]
@@ -152,13 +153,13 @@ class Tuning(Handle):
         ctx = ctx or self._context or context()
         tuned, config = capi.tuning_apply.get(self, ctx, capi.BEST_TRIAL if trial is None else trial.index)
         partition, rest = (
-            Partition(raw, ctx.device) if raw else None for raw in (tuned.partition, tuned.rest)
+            Partition(raw, ctx.device, context) if raw else None for raw in (tuned.partition, tuned.rest)
         )
         return Tuned(
             Module(tuned.module),
             Kernel(tuned.kernel),
             LaunchConfig._from_bytes(bytes(config)),
-            Stream(tuned.stream),
+            Stream(tuned.stream, context),
             partition,
             rest,
         )
@@ -427,6 +428,8 @@ def _set_space(
 def _set_operands(job: capi.TuneJob, lender: Stream, args: list[Any], expected: Mapping[int, Any]) -> object:
     """Returns what keeps them alive."""
     packed = _native.pack_arguments(lender, [*args, *expected.values()])
+    if packed.borrowing:
+        packed.borrowing.follow_producers(lender)
     raw = (_capi.Arg * packed.count).from_address(packed.address)
     outputs = (ctypes.POINTER(_capi.Array) * len(args))()
     for index, output in zip(expected, raw[len(args) :], strict=True):

@@ -9,19 +9,29 @@ namespace {
 gpucore_array& layout_of(py::handle array) { return as_array(array).layout; }
 
 void close_array(py::handle self, const Call&) {
-  as_handle(self).id = 0;
+  const ObjectLock lock(self);
+  set_id(self, 0);
   Py_CLEAR(as_array(self).buffer);
+  Py_CLEAR(as_array(self).exported);
 }
 
 void destroy_array(PyObject* self) {
   Py_XDECREF(as_array(self).buffer);
+  Py_XDECREF(as_array(self).exported);
   Py_XDECREF(as_array(self).dtype);
   free_object(self);
+}
+
+gpucore_array_extent extent_of(const gpucore_array& layout) {
+  gpucore_array_extent extent{sizeof extent};
+  check(gpucore_array_get_extent(&layout, &extent));
+  return extent;
 }
 
 // A second array over the same elements, for the caller to rewrite.
 py::object new_view(py::handle self, py::handle dtype) {
   py::object view = new_array(dtype);
+  const ObjectLock lock(self);
   open_id(self);
   layout_of(view) = layout_of(self);
   attach_buffer(view, py::reinterpret_borrow<py::object>(as_array(self).buffer));
@@ -61,8 +71,7 @@ void select_position(gpucore_array& layout, uint32_t axis, PyObject* key) {
 }
 
 py::object subscript(py::handle self, PyObject* key) {
-  const std::span<PyObject*> keys =
-      PyTuple_Check(key) ? std::span(PySequence_Fast_ITEMS(key), PyTuple_GET_SIZE(key)) : std::span(&key, 1);
+  const auto keys = PyTuple_Check(key) ? items_of(key) : std::span<PyObject* const>(&key, 1);
   const size_t rank = layout_of(self).rank;
   const size_t ellipses = std::count(keys.begin(), keys.end(), Py_Ellipsis);
   const size_t indexed = keys.size() - ellipses - std::count(keys.begin(), keys.end(), Py_None);
@@ -125,32 +134,51 @@ py::tuple get_shape(py::handle self) { return to_tuple(layout_of(self).shape, la
 py::tuple get_strides(py::handle self) { return to_tuple(layout_of(self).strides, layout_of(self).rank); }
 py::object get_dtype(py::handle self) { return py::reinterpret_borrow<py::object>(as_array(self).dtype); }
 py::bool_ get_read_only(py::handle self) { return (layout_of(self).flags & GPUCORE_MEMORY_READ_ONLY) != 0; }
-py::bool_ get_contiguous(py::handle self) {
-  const gpucore_array& layout = layout_of(self);
-  return dense_size(layout) != 0 || std::count(layout.shape, layout.shape + layout.rank, 0) > 0;
-}
+py::bool_ get_contiguous(py::handle self) { return extent_of(layout_of(self)).is_contiguous != 0; }
 py::int_ get_offset(py::handle self) { return layout_of(self).offset; }
 
-// Takes over a buffer's id, even if it fails. With no shape, there is an element for each of its bytes.
-py::object wrap_buffer(const py::int_& id, py::handle shape, py::handle dtype, py::handle strides,
-                       py::handle offset) {
+// An array of a buffer's bytes. It takes over the id, even if it fails.
+py::object wrap_buffer(const py::int_& id) {
   py::object buffer = new_handle(gpucore_buffer_release);
-  as_handle(buffer).id = id;
+  set_id(buffer, id);
   gpucore_buffer_info info{sizeof info};
-  check(gpucore_buffer_get_info({as_handle(buffer).id}, &info));
+  check(gpucore_buffer_get_info({open_id(buffer)}, &info));
 
+  const Element element = element_of(py::str("uint8"));
+  py::object array = new_array(element.dtype);
+  lay_out(layout_of(array), py::int_(info.size), element);
+  layout_of(array).flags = info.flags & GPUCORE_MEMORY_READ_ONLY;
+  attach_buffer(array, std::move(buffer));
+  return array;
+}
+
+// `address` is that of the element at index 0. The token's callback runs only if this succeeds.
+py::object adopt(py::handle context, py::handle address, py::handle shape, py::handle dtype,
+                 py::handle strides, uint32_t flags, uintptr_t token) {
   const Element element = element_of(dtype);
   py::object array = new_array(element.dtype);
   gpucore_array& layout = layout_of(array);
-  const py::int_ bytes = info.size;
-  lay_out(layout, shape.is_none() ? py::handle(bytes) : shape, element);
-  layout.flags = info.flags & GPUCORE_MEMORY_READ_ONLY;
-  layout.offset = to_signed(offset, "an offset");
+  lay_out(layout, shape, element);
   if (!strides.is_none()) {
     const Integers steps(strides, "strides");
+    if (steps.size() != Integers(shape, "a shape").size())
+      refuse("the shape %R and the strides %R differ in length", shape.ptr(), strides.ptr());
     std::copy_n(steps.data(), steps.size(), layout.strides);
   }
-  attach_buffer(array, std::move(buffer));
+  const gpucore_array_extent extent = extent_of(layout);
+  layout.offset = static_cast<int64_t>(extent.before);
+  layout.flags = flags & GPUCORE_MEMORY_READ_ONLY;
+
+  const gpucore_context native{open_id(context)};
+  const uint64_t lowest = to_unsigned(address, "the address") - extent.before;
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): the token is never followed.
+  const gpucore_adopt_options options{sizeof options, flags, run_release_callback,
+                                      reinterpret_cast<void*>(token)};
+  py::object owner = new_handle(gpucore_buffer_release);
+  gpucore_buffer buffer{};
+  call_without_gil([&] { return gpucore_buffer_adopt(native, lowest, extent.size, &options, &buffer); });
+  set_id(owner, buffer.id);
+  attach_buffer(array, std::move(owner));
   return array;
 }
 
@@ -165,17 +193,9 @@ py::object new_array(py::handle dtype) {
 
 void attach_buffer(py::handle array, py::object buffer) {
   ArrayObject& fields = as_array(array);
-  fields.handle.id = fields.layout.buffer.id = as_handle(buffer).id;
+  fields.layout.buffer.id = as_handle(buffer).id;
+  set_id(array, fields.layout.buffer.id);
   fields.buffer = buffer.release().ptr();
-}
-
-uint64_t dense_size(const gpucore_array& layout) {
-  uint64_t size = layout.type.size;
-  for (uint32_t axis = layout.rank; axis-- > 0;) {
-    if (layout.shape[axis] != 1 && static_cast<uint64_t>(layout.strides[axis]) != size) return 0;
-    size *= layout.shape[axis];
-  }
-  return size;
 }
 
 void bind_array(py::module_& module) {
@@ -211,6 +231,7 @@ void bind_array(py::module_& module) {
            {slot(Py_tp_dealloc, destroy_array), slot(Py_mp_subscript, guarded_subscript),
             slot(Py_tp_methods, methods), slot(Py_tp_getset, properties)});
   module.def("wrap_buffer", wrap_buffer);
+  module.def("adopt", adopt);
 }
 
 }  // namespace gpucore::python

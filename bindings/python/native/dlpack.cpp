@@ -4,68 +4,84 @@
 #include <utility>
 
 #include "bindings/python/native/array.hpp"
+#include "bindings/python/native/host_array.hpp"
 
 namespace gpucore::python {
 namespace {
 
-constinit PackageName dtype_of_element("gpucore._dtypes", "dtype_of");
+using Versioned = dlpack::ManagedTensorVersioned;
+using Unversioned = dlpack::ManagedTensor;
 
-struct Tensor {
-  uint64_t opaque[6];  // A DLTensor.
-};
+template <class Managed>
+constexpr bool kIsVersioned = std::is_same_v<Managed, Versioned>;
+template <class Managed>
+constexpr const char* kName = kIsVersioned<Managed> ? "dltensor_versioned" : "dltensor";
+template <class Managed>
+constexpr const char* kUsedName = kIsVersioned<Managed> ? "used_dltensor_versioned" : "used_dltensor";
+template <class Managed>
+constexpr uint32_t kFlags = kIsVersioned<Managed> ? 0 : GPUCORE_DLPACK_UNVERSIONED;
 
-struct Unversioned {  // A DLManagedTensor.
-  static constexpr const char* kName = "dltensor";
-  static constexpr const char* kUsedName = "used_dltensor";
-  static constexpr uint32_t kLibraryFlags = GPUCORE_DLPACK_UNVERSIONED;
-
-  Tensor tensor;
-  void* manager;
-  void (*deleter)(Unversioned*);
-};
-
-struct Versioned {  // A DLManagedTensorVersioned.
-  static constexpr const char* kName = "dltensor_versioned";
-  static constexpr const char* kUsedName = "used_dltensor_versioned";
-  static constexpr uint32_t kLibraryFlags = 0;
-  static constexpr uint64_t kIsCopied = 2;
-
-  uint32_t major;
-  uint32_t minor;
-  void* manager;
-  void (*deleter)(Versioned*);
-  uint64_t flags;
-  Tensor tensor;
-};
+template <class Managed>
+Managed* tensor_in(py::handle capsule) {
+  if (!PyCapsule_IsValid(capsule.ptr(), kName<Managed>)) return nullptr;
+  return static_cast<Managed*>(PyCapsule_GetPointer(capsule.ptr(), kName<Managed>));
+}
 
 // A consumer renames the capsule when it takes the tensor over. This may run while an exception is set.
 template <class Managed>
 void destroy_capsule(PyObject* capsule) {
-  if (!PyCapsule_IsValid(capsule, Managed::kName)) return;
-  auto* const managed = static_cast<Managed*>(PyCapsule_GetPointer(capsule, Managed::kName));
-  managed->deleter(managed);
+  if (auto* const managed = tensor_in<Managed>(capsule)) managed->deleter(managed);
 }
 
 template <class Managed>
-py::object export_as(py::handle array, uint64_t consumer, bool copied) {
-  open_id(array);
+Managed* export_layout(const gpucore_array& layout, uint64_t consumer) {
+  const uint32_t flags = kFlags<Managed> | (layout.buffer.id == 0 ? GPUCORE_DLPACK_HOST : 0);
   void* tensor = nullptr;
-  call_without_gil([&] {
-    return gpucore_array_to_dlpack(&as_array(array).layout, consumer, Managed::kLibraryFlags, &tensor);
-  });
-  auto* const managed = static_cast<Managed*>(tensor);
-  if constexpr (std::is_same_v<Managed, Versioned>) {
-    if (copied) managed->flags |= Versioned::kIsCopied;
+  try {
+    call_without_gil([&] { return gpucore_array_to_dlpack(&layout, consumer, flags, &tensor); });
+  } catch (const py::error_already_set& error) {
+    if (error.matches(argument_error())) raise(PyExc_BufferError, "%S", error.value().ptr());
+    throw;
   }
-  PyObject* const capsule = PyCapsule_New(managed, Managed::kName, destroy_capsule<Managed>);
-  if (!capsule) managed->deleter(managed);
-  return own(capsule);
+  return static_cast<Managed*>(tensor);
 }
 
-py::object export_capsule(py::handle array, py::handle consumer, bool versioned, bool copied) {
-  const uint64_t stream = to_unsigned(consumer, "the consumer's stream");
-  return versioned ? export_as<Versioned>(array, stream, copied)
-                   : export_as<Unversioned>(array, stream, copied);
+// The library's tensor of a NumPy array, and the array too.
+template <class Managed>
+struct HostTensor {
+  static void destroy(Managed* self) {
+    const std::unique_ptr<HostTensor> host(static_cast<HostTensor*>(self->manager));
+    host->described->deleter(host->described);
+    CallbackGate::pass_with_gil([&] { Py_DECREF(host->array); });
+  }
+
+  Managed managed;
+  Managed* described;
+  PyObject* array;
+};
+
+template <class Managed>
+Managed* export_array(py::handle array, uint64_t consumer) {
+  if (is_array(array)) {
+    open_id(array);
+    return export_layout<Managed>(as_array(array).layout, consumer);
+  }
+  gpucore_array layout;
+  describe_host_array(array, layout);
+  auto host = std::make_unique<HostTensor<Managed>>();
+  host->described = export_layout<Managed>(layout, consumer);
+  host->array = array.inc_ref().ptr();
+  host->managed = *host->described;
+  host->managed.manager = host.get();
+  host->managed.deleter = HostTensor<Managed>::destroy;
+  return &host.release()->managed;
+}
+
+template <class Managed>
+py::object new_capsule(Managed* managed) {
+  PyObject* const capsule = PyCapsule_New(managed, kName<Managed>, destroy_capsule<Managed>);
+  if (!capsule) managed->deleter(managed);
+  return own(capsule);
 }
 
 // The library runs a deleter on a thread of its own, and a producer's may take the GIL. So the library gets
@@ -76,46 +92,79 @@ void delete_stand_in(Managed* stand_in) {
   if (original->deleter) CallbackGate::pass([&] { original->deleter(original); });
 }
 
-template <class Managed>
-py::object import_as(py::handle context, py::handle capsule) {
-  py::object array = new_array(Py_None);
-  py::object buffer = new_handle(gpucore_buffer_release);
-  ArrayObject& fields = as_array(array);
-
-  // The GIL is held from here to the renaming, so that two threads cannot both take the tensor.
-  auto* const original = static_cast<Managed*>(PyCapsule_GetPointer(capsule.ptr(), Managed::kName));
-  if (!original) throw py::error_already_set();
-  if constexpr (std::is_same_v<Managed, Versioned>) {
-    if (original->major != 1)
-      refuse("the tensor is of DLPack %u, and gpucore reads DLPack 1", original->major);
+// `on_taken` runs once the tensor is the library's, and before any other thread can.
+template <class Managed, class OnTaken>
+py::object import_managed(gpucore_context context, Managed& original, OnTaken on_taken) {
+  if constexpr (kIsVersioned<Managed>) {
+    if (original.major != dlpack::kMajorVersion)
+      refuse("the tensor is of DLPack %u, and gpucore reads DLPack 1", original.major);
   }
-  auto stand_in = std::make_unique<Managed>(*original);
-  stand_in->manager = original;
+  py::object buffer = new_handle(gpucore_buffer_release);
+  auto stand_in = std::make_unique<Managed>(original);
+  stand_in->manager = &original;
   stand_in->deleter = delete_stand_in<Managed>;
-  check(
-      gpucore_array_from_dlpack({open_id(context)}, stand_in.get(), Managed::kLibraryFlags, &fields.layout));
+  gpucore_array layout;
+  check(gpucore_array_from_dlpack(context, stand_in.get(), kFlags<Managed>, &layout));
   std::ignore = stand_in.release();
-  PyCapsule_SetName(capsule.ptr(), Managed::kUsedName);
+  set_id(buffer, layout.buffer.id);
+  on_taken();
 
-  as_handle(buffer).id = fields.layout.buffer.id;
+  py::object array = new_array(dtype_of(layout.type));
+  as_array(array).layout = layout;
   attach_buffer(array, std::move(buffer));
-  const gpucore_type type = fields.layout.type;
-  Py_SETREF(fields.dtype, dtype_of_element.get()(type.kind, type.size).release().ptr());
   return array;
 }
 
-py::object import_capsule(py::handle context, py::handle capsule) {
-  if (PyCapsule_IsValid(capsule.ptr(), Versioned::kName)) return import_as<Versioned>(context, capsule);
-  if (PyCapsule_IsValid(capsule.ptr(), Unversioned::kName)) return import_as<Unversioned>(context, capsule);
+// Calls `action` with the capsule's tensor, of either form.
+template <class Action>
+py::object with_tensor_in(py::handle capsule, Action action) {
+  const ObjectLock lock(capsule);
+  if (auto* const versioned = tensor_in<Versioned>(capsule)) return action(*versioned);
+  if (auto* const unversioned = tensor_in<Unversioned>(capsule)) return action(*unversioned);
   refuse("%R holds no DLPack tensor; a capsule can be consumed only once", capsule.ptr());
+}
+
+py::object import_capsule(py::handle context, py::handle capsule) {
+  return with_tensor_in(capsule, [&]<class Managed>(Managed& managed) {
+    return import_managed({open_id(context)}, managed,
+                          [&] { PyCapsule_SetName(capsule.ptr(), kUsedName<Managed>); });
+  });
+}
+
+// Unlike numpy.from_dlpack, this knows bfloat16 and float8. The capsule must be nobody else's.
+py::object view_host_capsule(py::handle capsule) {
+  return with_tensor_in(capsule, [&]<class Managed>(Managed& managed) {
+    gpucore_array layout;
+    check(gpucore_array_from_dlpack({}, &managed, kFlags<Managed> | GPUCORE_DLPACK_HOST, &layout));
+    if (!kIsVersioned<Managed>) layout.flags = GPUCORE_MEMORY_READ_ONLY;  // As it cannot say.
+    return view_host_array(layout, capsule);
+  });
 }
 
 }  // namespace
 
+Versioned* export_tensor(py::handle array, uint64_t consumer) {
+  return export_array<Versioned>(array, consumer);
+}
+
+py::object export_capsule(py::handle array, uint64_t consumer, bool versioned, bool copied) {
+  if (!versioned) return new_capsule(export_array<Unversioned>(array, consumer));
+  Versioned* const managed = export_tensor(array, consumer);
+  if (copied) managed->flags |= dlpack::kIsCopied;
+  return new_capsule(managed);
+}
+
+py::object import_tensor(gpucore_context context, Versioned& tensor) {
+  return import_managed(context, tensor, [] {});
+}
+
 void bind_dlpack(py::module_& module) {
-  module.def("export_capsule", export_capsule);
+  module.def("export_capsule", [](py::handle array, py::handle consumer, bool versioned, bool copied) {
+    return export_capsule(array, to_unsigned(consumer, "the consumer's stream"), versioned, copied);
+  });
   module.def("import_capsule", import_capsule);
-  module.def("is_capsule", [](py::handle object) { return PyCapsule_CheckExact(object.ptr()) != 0; });
+  module.def("view_host_capsule", view_host_capsule);
+  module.def("is_capsule", [](py::handle value) { return PyCapsule_CheckExact(value.ptr()) != 0; });
 }
 
 }  // namespace gpucore::python

@@ -5,21 +5,8 @@
 namespace gpucore::python {
 namespace {
 
-constinit PackageName describe_dtype("gpucore._dtypes", "describe");
-
-py::object described(py::handle dtype) {
-  static PyObject* const known = PyDict_New();
-  constexpr Py_ssize_t kMostKnown = 1024;
-  if (PyObject* const found = PyDict_GetItemWithError(known, dtype.ptr())) {
-    return py::reinterpret_borrow<py::object>(found);
-  }
-  const bool hashable = !PyErr_Occurred();  // A list of fields is not.
-  PyErr_Clear();
-  py::object description = describe_dtype.get()(dtype);
-  if (PyDict_GET_SIZE(known) == kMostKnown) PyDict_Clear(known);
-  if (hashable) py::handle{known}[dtype] = description;
-  return description;
-}
+constinit Remembered described("gpucore._dtypes", "describe");
+constinit ImportedName dtype_of_kind("gpucore._dtypes", "dtype_of");
 
 }  // namespace
 
@@ -32,6 +19,8 @@ Element element_of(py::handle dtype) {
   std::memcpy(&element.type, PyBytes_AS_STRING(item(1).ptr()), sizeof element.type);
   return element;
 }
+
+py::object dtype_of(gpucore_type type) { return dtype_of_kind.get()(type.kind, type.size); }
 
 uint64_t lay_out(gpucore_array& layout, py::handle shape, const Element& element) {
   Integers lengths(shape, "a shape");

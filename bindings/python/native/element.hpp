@@ -11,8 +11,9 @@ struct Element {
   py::object inner_shape;  // Of a dtype such as (float32, (3,)), whose axes join the array's; else None.
 };
 
-// For anything that numpy.dtype accepts.
+// For anything that numpy.dtype accepts, and PyTorch's dtypes.
 Element element_of(py::handle dtype);
+py::object dtype_of(gpucore_type type);
 
 // Describes a new C-contiguous array, and returns its size in bytes.
 uint64_t lay_out(gpucore_array& layout, py::handle shape, const Element& element);

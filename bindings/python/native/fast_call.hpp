@@ -50,6 +50,16 @@ PyObject* guarded(Body&& body) {
   return nullptr;
 }
 
+// The same where it wants 0 or -1.
+template <class Body>
+int guarded_status(Body&& body) {
+  return py::reinterpret_steal<py::object>(guarded(body)) ? 0 : -1;
+}
+
+inline std::span<PyObject* const> items_of(py::handle tuple) {
+  return {PySequence_Fast_ITEMS(tuple.ptr()), static_cast<size_t>(PyTuple_GET_SIZE(tuple.ptr()))};
+}
+
 // `Function` takes the object and a Call.
 template <auto Function>
 PyMethodDef method(const char* name, const char* doc, int flags = 0) {
@@ -77,6 +87,19 @@ PyTypeObject* add_type(py::module_& module, const char* name, const char* doc, s
 
 // Frees an object of such a class, whose own fields are done with.
 void free_object(PyObject* object);
+
+// An exact int, if it fits. Most are read with no call into the interpreter.
+inline bool read_integer(py::handle exact, int64_t& value) {
+#if PY_VERSION_HEX >= 0x030C0000
+  if (const auto* number = reinterpret_cast<PyLongObject*>(exact.ptr()); PyUnstable_Long_IsCompact(number)) {
+    value = PyUnstable_Long_CompactValue(number);
+    return true;
+  }
+#endif
+  int overflow = 0;
+  value = PyLong_AsLongLongAndOverflow(exact.ptr(), &overflow);
+  return overflow == 0;
+}
 
 // Any integer that fits; `what` names it in the message.
 int64_t to_signed(py::handle value, const char* what);

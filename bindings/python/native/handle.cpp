@@ -1,18 +1,16 @@
 #include "bindings/python/native/handle.hpp"
 
-#include <utility>
-
 namespace gpucore::python {
 namespace {
 
-constinit PackageName closed_error_type("gpucore._errors", "ClosedError");
+constinit ImportedName closed_error_type("gpucore._errors", "ClosedError");
 
 // Every handle type is a struct of one uint64_t, so all are passed alike.
 using Release = gpucore_error* (*)(gpucore_buffer);
 using ReleaseAndCallBack = gpucore_error* (*)(gpucore_buffer, gpucore_release_callback, void*);
 
-gpucore_error* release(HandleObject& handle) {
-  const gpucore_buffer native{std::exchange(handle.id, 0)};
+gpucore_error* release(const HandleObject& handle, uint64_t id) {
+  const gpucore_buffer native{id};
   if (native.id == 0 || !handle.release) return nullptr;
   if (!handle.token) return reinterpret_cast<Release>(handle.release)(native);
   return reinterpret_cast<ReleaseAndCallBack>(handle.release)(native, run_release_callback, handle.token);
@@ -22,24 +20,25 @@ int initialize_handle(PyObject* self, PyObject* positional, PyObject* /*keywords
   unsigned long long id = 0;
   unsigned long long token = 0;
   if (!PyArg_ParseTuple(positional, "K|K", &id, &token)) return -1;
-  PyObject* const result = guarded([&] {
+  return guarded_status([&] {
     const py::object address = py::handle(self).attr("_release").attr("address");
     HandleObject& handle = as_handle(self);
     handle.release = PyLong_AsVoidPtr(address.ptr());
     handle.token = reinterpret_cast<void*>(token);  // NOLINT(performance-no-int-to-ptr): never followed.
     handle.id = id;
   });
-  Py_XDECREF(result);
-  return result ? 0 : -1;
 }
 
 void destroy_handle(PyObject* self) {
-  gpucore_error_release(release(as_handle(self)));  // It fails in a forked child, with nobody to tell.
+  // It fails in a forked child, with nobody to tell.
+  gpucore_error_release(release(as_handle(self), as_handle(self).id));
   free_object(self);
 }
 
-void close_handle(py::handle self, const Call&) { check(release(as_handle(self))); }
-void disown(py::handle self, const Call&) { as_handle(self).id = 0; }
+void close_handle(py::handle self, const Call&) {
+  check(release(as_handle(self), as_handle(self).id.exchange(0)));
+}
+void disown(py::handle self, const Call&) { set_id(self, 0); }
 py::object enter(py::handle self, const Call&) { return py::reinterpret_borrow<py::object>(self); }
 void leave(py::handle self, const Call&) { self.attr("close")(); }
 py::bool_ get_closed(py::handle self) { return as_handle(self).id == 0; }

@@ -8,9 +8,9 @@ namespace gpucore::python {
 
 struct HandleObject {
   PyObject base;
-  uint64_t id;    // 0 once closed.
-  void* release;  // A gpucore_*_release, or null if the id belongs to another object.
-  void* token;    // If set, `release` is of the kind that calls back, and this is the pending callback.
+  std::atomic<uint64_t> id;  // 0 once closed.
+  void* release;             // A gpucore_*_release, or null if the id belongs to another object.
+  void* token;  // If set, `release` is of the kind that calls back, and this is the pending callback.
 };
 
 inline PyTypeObject* handle_type = nullptr;
@@ -21,9 +21,13 @@ inline HandleObject& as_handle(py::handle object) { return *reinterpret_cast<Han
 
 // The id of an object that is known to be a Handle.
 inline uint64_t open_id(py::handle object) {
-  const uint64_t id = as_handle(object).id;
+  const uint64_t id = as_handle(object).id.load(std::memory_order_acquire);
   if (id == 0) refuse_closed(object);
   return id;
+}
+
+inline void set_id(py::handle object, uint64_t id) {
+  as_handle(object).id.store(id, std::memory_order_release);
 }
 
 // The id of an argument. Whether it is the right kind of handle is for the library to say.

@@ -38,7 +38,7 @@ py::object allocate_pinned(py::handle context, py::handle shape, py::handle dtyp
   void* data = nullptr;
   call_without_gil(
       [&] { return gpucore_pinned_allocate(native, size, memory_flags, &wait, &pinned, &data); });
-  as_handle(block).id = pinned.id;
+  set_id(block, pinned.id);
   return new_numpy_array(layout, element.dtype, data, block);
 }
 
@@ -64,6 +64,15 @@ py::handle describe_host_array(py::handle array, gpucore_array& layout) {
 py::object new_host_array(const gpucore_array& like, py::handle dtype) {
   py::array host = new_numpy_array(like, dtype);
   ask_for_huge_pages(host.mutable_data(), host.nbytes());
+  return host;
+}
+
+py::object view_host_array(const gpucore_array& layout, py::handle owner) {
+  py::array host(py::reinterpret_borrow<py::dtype>(dtype_of(layout.type)),
+                 py::array::ShapeContainer(layout.shape, layout.shape + layout.rank),
+                 py::array::StridesContainer(layout.strides, layout.strides + layout.rank), layout.host,
+                 owner);
+  if ((layout.flags & GPUCORE_MEMORY_READ_ONLY) != 0) host.attr("flags").attr("writeable") = false;
   return host;
 }
 

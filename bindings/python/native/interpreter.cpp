@@ -11,8 +11,9 @@
 namespace gpucore::python {
 namespace {
 
-constinit PackageName argument_error_type("gpucore._errors", "ArgumentError");
-constinit PackageName make_error("gpucore._errors", "make_error");
+constinit ImportedName argument_error_type("gpucore._errors", "ArgumentError");
+constinit ImportedName make_error("gpucore._errors", "make_error");
+constinit ImportedName is_any_capturing("gpucore._frameworks", "is_any_capturing");
 
 // What a signal handler raised during a wait. It cannot stay set while ctypes returns from the call.
 thread_local PyObject* interruption = nullptr;
@@ -20,9 +21,43 @@ thread_local PyObject* interruption = nullptr;
 // Token to callable. Never freed, as the callables hold memory that queued work may use during exit.
 PyObject* pending_callbacks = nullptr;
 
+const char* exception_name(int32_t kind) {
+  switch (kind) {
+    case GPUCORE_ERROR_ARGUMENT:
+    case GPUCORE_ERROR_HANDLE:  // Of the wrong kind: a closed one never reaches the library.
+      return "ArgumentError";
+    case GPUCORE_ERROR_COMPILE:
+      return "CompileError";
+    case GPUCORE_ERROR_OUT_OF_MEMORY:
+      return "OutOfMemoryError";
+    case GPUCORE_ERROR_DEVICE_FAULT:
+      return "DeviceFaultError";
+    case GPUCORE_ERROR_UNAVAILABLE:
+      return "UnavailableError";
+    case GPUCORE_ERROR_TIMEOUT:
+      return "WaitTimeoutError";
+    case GPUCORE_ERROR_IO:
+      return "FileError";
+    default:
+      return "Error";
+  }
+}
+
 PyObject* new_exception(const gpucore_error* error) {
-  return PyObject_CallFunction(make_error.get().ptr(), "iyi", gpucore_error_kind(error),
+  return PyObject_CallFunction(make_error.get().ptr(), "syi", exception_name(gpucore_error_kind(error)),
                                gpucore_error_message(error), gpucore_error_driver_code(error));
+}
+
+// A framework that cannot answer may be capturing.
+int32_t ask_about_captures(void*) {
+  bool capturing = false;
+  CallbackGate::pass_with_gil([&] {
+    PyObject* const answer = PyObject_CallNoArgs(is_any_capturing.get().ptr());
+    if (!answer) PyErr_WriteUnraisable(is_any_capturing.get().ptr());
+    capturing = answer != Py_False;
+    Py_XDECREF(answer);
+  });
+  return capturing;
 }
 
 int32_t run_signal_handlers(void*) {
@@ -35,17 +70,14 @@ int32_t run_signal_handlers(void*) {
   return raised;
 }
 
-// References are counted by hand here: see park_if_ended.
 template <class Invoke>
 void run_pending(void* token, Invoke&& invoke) {
-  CallbackGate::pass([&] {
-    const PyGILState_STATE gil = PyGILState_Ensure();
+  CallbackGate::pass_with_gil([&] {
     PyObject* const callback = PyObject_CallMethod(pending_callbacks, "pop", "N", PyLong_FromVoidPtr(token));
     PyObject* const result = callback ? invoke(callback) : nullptr;
     if (!result) PyErr_WriteUnraisable(callback);
     Py_XDECREF(result);
     Py_XDECREF(callback);
-    PyGILState_Release(gil);
   });
 }
 
@@ -56,6 +88,21 @@ void run_stream_callback(void* token, const gpucore_error* error) {
 }
 
 }  // namespace
+
+PyObject* ImportedName::import() {
+  const py::object getter = py::module_::import("operator").attr("attrgetter")(name_);
+  return found_ = getter(py::module_::import(module_)).release().ptr();
+}
+
+py::object Remembered::ask(py::handle question) {
+  constexpr Py_ssize_t kMostAnswers = 1024;
+  PyErr_Clear();  // The question is new, or has no hash, as a list of fields has none.
+  py::object answer = function_.get()(question);
+  if (!answers_) answers_ = py::dict().release().ptr();
+  if (PyDict_Size(answers_) >= kMostAnswers) PyDict_Clear(answers_);
+  if (PyDict_SetItem(answers_, question.ptr(), answer.ptr()) != 0) PyErr_Clear();
+  return answer;
+}
 
 py::handle argument_error() { return argument_error_type.get(); }
 
@@ -93,7 +140,10 @@ void CallbackGate::close() {
 void run_release_callback(void* token) { run_pending(token, PyObject_CallNoArgs); }
 
 void bind_interpreter(py::module_& module) {
-  make_error.get();  // Callbacks need it, and must not throw.
+  // Callbacks need these, and must not throw.
+  make_error.get();
+  is_any_capturing.get();
+  check(gpucore_capture_probe_set(ask_about_captures, nullptr));
   pending_callbacks = py::dict().release().ptr();
   module.attr("pending_callbacks") = py::handle(pending_callbacks);
   module.attr("RELEASE_CALLBACK") = reinterpret_cast<uintptr_t>(run_release_callback);

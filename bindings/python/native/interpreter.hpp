@@ -11,28 +11,69 @@ namespace gpucore::python {
 
 namespace py = pybind11;
 
-// Something defined in the package's Python half. It is imported at first need, as that half imports this
-// module, and then kept for good.
-class PackageName {
+// Something that a module defines, such as the package's Python half. It is imported at first need, as that
+// half imports this module, and then kept for good.
+class ImportedName {
  public:
-  constexpr PackageName(const char* module, const char* name) : module_(module), name_(name) {}
+  constexpr ImportedName(const char* module, const char* name) : module_(module), name_(name) {}
 
   py::handle get() {
-    if (!found_) found_ = py::object(py::module_::import(module_).attr(name_)).release().ptr();
-    return found_;
+    PyObject* const found = found_.load(std::memory_order_acquire);
+    return found ? found : import();
   }
   PyTypeObject* type() { return reinterpret_cast<PyTypeObject*>(get().ptr()); }
 
  private:
+  PyObject* import();
+
   const char* module_;
-  const char* name_;
-  PyObject* found_ = nullptr;
+  const char* name_;  // May be dotted.
+  std::atomic<PyObject*> found_ = nullptr;
+};
+
+// A Python function of one argument, whose answers are kept.
+class Remembered {
+ public:
+  constexpr Remembered(const char* module, const char* name) : function_(module, name) {}
+
+  py::object operator()(py::handle question) {
+    PyObject* const answers = answers_.load(std::memory_order_acquire);
+    PyObject* const known = answers ? PyObject_GetItem(answers, question.ptr()) : nullptr;
+    return known ? py::reinterpret_steal<py::object>(known) : ask(question);
+  }
+
+ private:
+  py::object ask(py::handle question);
+
+  ImportedName function_;
+  std::atomic<PyObject*> answers_ = nullptr;
+};
+
+// Where there is no GIL, this stands in for it for one object, until the scope ends or the thread blocks.
+class [[nodiscard]] ObjectLock {
+ public:
+#ifdef Py_GIL_DISABLED
+  explicit ObjectLock(py::handle object) { PyCriticalSection_Begin(&section_, object.ptr()); }
+  ~ObjectLock() { PyCriticalSection_End(&section_); }
+
+ private:
+  PyCriticalSection section_;
+#else
+  explicit ObjectLock(py::handle) {}
+#endif
 };
 
 // Takes over the result of a C API call, which is null if that raised.
 inline py::object own(PyObject* result) {
   if (!result) throw py::error_already_set();
   return py::reinterpret_steal<py::object>(result);
+}
+
+// Calls with no tuple of arguments, unlike pybind11.
+template <class... Objects>
+py::object invoke(py::handle function, const Objects&... arguments) {
+  PyObject* const values[] = {py::handle(arguments).ptr()...};
+  return own(PyObject_Vectorcall(function.ptr(), values, sizeof...(arguments), nullptr));
 }
 
 // Raise an exception of `type`, or an ArgumentError. The format is PyUnicode_FromFormat's.
@@ -87,6 +128,15 @@ class CallbackGate {
     ++inside_;
     if (!closed_) park_if_ended(action);
     --inside_;
+  }
+  // The same with the GIL. The action counts references by hand: see park_if_ended.
+  template <class Action>
+  static void pass_with_gil(Action&& action) {
+    pass([&] {
+      const PyGILState_STATE gil = PyGILState_Ensure();
+      action();
+      PyGILState_Release(gil);
+    });
   }
   static void close();
 

@@ -35,6 +35,10 @@ py::object new_launch_config(gpucore_launch_config config) {
 }
 
 void read_extent(py::handle value, const char* what, Extent& extent) {
+  if (int64_t length = 0; PyLong_CheckExact(value.ptr()) && read_integer(value, length) && length >= 0) {
+    extent[0] = length;
+    return;
+  }
   const Integers lengths(value, what);
   if (lengths.size() < 1 || lengths.size() > 3)
     refuse("%s has one to three lengths, not %R", what, value.ptr());
@@ -59,14 +63,11 @@ PyObject* construct_launch_config(PyTypeObject*, PyObject* positional, PyObject*
     return nullptr;
   }
   return guarded([&] {
-    gpucore_launch_config config{sizeof config};
-    read_extent(grid, "the grid", config.grid);
-    read_extent(block, "the block", config.block);
+    gpucore_launch_config config = read_launch_config(grid, block, shared_bytes);
     if (cluster != Py_None) {
       read_extent(cluster, "the cluster", config.cluster);
       if (config.cluster[0] == 0) refuse("a cluster cannot be empty; pass None for no clusters");
     }
-    if (shared_bytes) config.shared_bytes = to_unsigned(shared_bytes, "shared_bytes");
     if (cooperative) config.flags = GPUCORE_LAUNCH_COOPERATIVE;
     return new_launch_config(config);
   });
@@ -130,9 +131,19 @@ Py_hash_t hash_launch_config(PyObject* self) {
 
 }  // namespace
 
+bool is_launch_config(py::handle object) { return Py_IS_TYPE(object.ptr(), launch_config_type); }
+
 const gpucore_launch_config& to_launch_config(py::handle object) {
-  if (!Py_IS_TYPE(object.ptr(), launch_config_type)) refuse("expected a LaunchConfig, not %R", object.ptr());
+  if (!is_launch_config(object)) refuse("expected a LaunchConfig, not %R", object.ptr());
   return config_of(object);
+}
+
+gpucore_launch_config read_launch_config(py::handle grid, py::handle block, py::handle shared_bytes) {
+  gpucore_launch_config config{sizeof config};
+  read_extent(grid, "the grid", config.grid);
+  read_extent(block, "the block", config.block);
+  if (shared_bytes) config.shared_bytes = to_unsigned(shared_bytes, "shared_bytes");
+  return config;
 }
 
 void bind_launch_config(py::module_& module) {

@@ -1,15 +1,18 @@
 // gpucore._native: what ctypes cannot do fast or safely. Like the rest of the package it sees only the
-// public header.
+// public header, and DLPack's structs.
 #include "bindings/python/native/array.hpp"
 #include "bindings/python/native/dlpack.hpp"
+#include "bindings/python/native/exchange.hpp"
 #include "bindings/python/native/handle.hpp"
+#include "bindings/python/native/held_objects.hpp"
 #include "bindings/python/native/host_array.hpp"
-#include "bindings/python/native/launch.hpp"
+#include "bindings/python/native/kernel.hpp"
 #include "bindings/python/native/launch_config.hpp"
 #include "bindings/python/native/operands.hpp"
 #include "bindings/python/native/stream.hpp"
+#include "bindings/python/native/xla.hpp"
 
-PYBIND11_MODULE(_native, module) {
+PYBIND11_MODULE(_native, module, pybind11::mod_gil_not_used()) {
   using namespace gpucore::python;
   bind_interpreter(module);
   bind_handle(module);
@@ -20,4 +23,7 @@ PYBIND11_MODULE(_native, module) {
   bind_operands(module);
   bind_stream(module);
   bind_dlpack(module);
+  bind_exchange(module);
+  bind_held_objects(module);
+  bind_xla(module);
 }

@@ -9,25 +9,10 @@
 namespace gpucore::python {
 namespace {
 
-constinit PackageName address_class("gpucore._array", "Address");
-constinit PackageName check_no_hidden_fields("gpucore._dtypes", "check_no_hidden_fields");
-constinit PackageName numpy_scalar("numpy", "generic");
-constinit PackageName numpy_number("numpy", "number");
-
-const ArrayObject& open_array(py::handle object) {
-  open_id(object);
-  return as_array(object);
-}
-
-gpucore_arg integer_argument(py::handle object, size_t position) {
-  int overflow = 0;
-  const int64_t value = PyLong_AsLongLongAndOverflow(object.ptr(), &overflow);
-  if (overflow == 0) return gpucore_arg_int(value);
-  const uint64_t large = PyLong_AsUnsignedLongLong(object.ptr());
-  if (!PyErr_Occurred()) return gpucore_arg_uint(large);
-  PyErr_Clear();
-  refuse("argument %zu is an integer of more than 64 bits; pass a float, or its bytes", position);
-}
+constinit ImportedName address_class("gpucore._array", "Address");
+constinit ImportedName check_no_hidden_fields("gpucore._dtypes", "check_no_hidden_fields");
+constinit ImportedName numpy_scalar("numpy", "generic");
+constinit ImportedName numpy_number("numpy", "number");
 
 // A NumPy number of up to 8 bytes, read in place.
 bool read_number(py::handle object, gpucore_arg& argument) {
@@ -45,11 +30,10 @@ bool read_number(py::handle object, gpucore_arg& argument) {
 
 // Kernel arguments for the calls that go through ctypes.
 struct PackedArguments {
-  PackedArguments(py::handle borrower, const py::tuple& objects)
-      : operands(borrower), arguments(objects.size()) {
+  PackedArguments(py::handle borrower, const py::tuple& objects) : operands(borrower, Operands::Use::queued) {
     operands.keep(py::reinterpret_borrow<py::object>(borrower));
     operands.keep(objects);
-    operands.convert_arguments({PySequence_Fast_ITEMS(objects.ptr()), objects.size()}, arguments.data());
+    for (py::handle object : objects) arguments.push_back(operands.argument(object, arguments.size() + 1));
   }
 
   Operands operands;
@@ -58,14 +42,17 @@ struct PackedArguments {
 
 }  // namespace
 
-Operand Operands::describe(py::handle object, const char* loan_method) {
-  if (is_array(object)) return {&open_array(object).layout, as_array(object).dtype};
+Operand Operands::describe(py::handle object, const char* method) {
+  if (is_array(object)) {
+    open_id(object);
+    return {&as_array(object).layout, as_array(object).dtype};
+  }
   if (is_host_array(object)) {
     gpucore_array& layout =
         std::exchange(has_host_layout_, true) ? more_host_layouts_.emplace_front() : first_host_layout_;
     return {&layout, describe_host_array(object, layout)};
   }
-  return describe(keep(loan().attr(loan_method)(object)), loan_method);
+  return describe(keep(borrow(method)(object)), method);
 }
 
 Operand Operands::destination(py::handle object) {
@@ -75,19 +62,15 @@ Operand Operands::destination(py::handle object) {
   return operand;
 }
 
-void Operands::convert_arguments(std::span<PyObject* const> objects, gpucore_arg* arguments) {
-  for (size_t i = 0; i < objects.size(); ++i) arguments[i] = argument(objects[i], i + 1);
+gpucore_arg Operands::large_integer(py::handle object, size_t position) {
+  const uint64_t large = PyLong_AsUnsignedLongLong(object.ptr());
+  if (!PyErr_Occurred()) return gpucore_arg_uint(large);
+  PyErr_Clear();
+  refuse("argument %zu is an integer of more than 64 bits; pass a float, or its bytes", position);
 }
 
-[[gnu::always_inline]] inline gpucore_arg Operands::argument(py::handle object, size_t position) {
-  PyTypeObject* const type = Py_TYPE(object.ptr());
-  if (type == &PyLong_Type) return integer_argument(object, position);
-  if (type == &PyFloat_Type) return gpucore_arg_real(PyFloat_AS_DOUBLE(object.ptr()));
-  if (is_array(object)) return gpucore_arg_array(&open_array(object).layout);
-  return uncommon_argument(object, position);
-}
-
-gpucore_arg Operands::uncommon_argument(py::handle object, size_t position) {
+gpucore_arg Operands::argument(py::handle object, size_t position) {
+  if (gpucore_arg usual; usual_argument(object, position, usual)) return usual;
   PyObject* const raw = object.ptr();
   gpucore_arg value = gpucore_arg_value(nullptr, gpucore_type_of(GPUCORE_KIND_BOOL, 1));
   if (PyBool_Check(raw)) {
@@ -106,18 +89,22 @@ gpucore_arg Operands::uncommon_argument(py::handle object, size_t position) {
   if (PyObject_TypeCheck(raw, address_class.type()))
     return gpucore_arg_address(to_unsigned(raw, "an Address"));
   if (is_host_array(object)) return gpucore_arg_array(source(object).layout);
-  return argument(keep(loan().attr("argument")(object, position)), position);
+  return argument(keep(borrow("argument")(object, position)), position);
 }
 
-py::handle Operands::loan() {
-  if (!loan_) loan_ = borrower_.attr("_loan")();
-  return loan_;
+py::object Operands::borrow(const char* method) {
+  if (!borrowing_) borrowing_ = borrower_.attr("_borrow")(use_ == Use::queued);
+  return borrowing_.attr(method);
 }
 
 void bind_operands(py::module_& module) {
   py::class_<PackedArguments>(module, "PackedArguments")
       .def_property_readonly(
           "address", [](PackedArguments& self) { return reinterpret_cast<uintptr_t>(self.arguments.data()); })
+      .def_property_readonly("borrowing",
+                             [](PackedArguments& self) {
+                               return self.operands.borrowing() ? self.operands.borrowing() : Py_None;
+                             })
       .def_property_readonly("count", [](PackedArguments& self) { return self.arguments.size(); });
   module.def("pack_arguments", [](py::handle borrower, const py::object& objects) {
     return std::make_unique<PackedArguments>(borrower, py::tuple(objects));

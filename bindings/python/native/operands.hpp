@@ -14,40 +14,69 @@ struct Operand {
   py::handle dtype;
 };
 
-// Gpucore's and NumPy's arrays and scalars are converted here. All else goes to a Loan, from _sharing.py,
-// which turns it into one of those and keeps order with the library that it came from.
+// Gpucore's and NumPy's arrays and scalars are converted here. All else goes to a Borrowing, from
+// _borrowing.py, which turns it into one of those and notes the stream that it came from.
 // Results are valid while this and the objects given to it live.
 class Operands {
  public:
-  // `borrower._loan()` makes the Loan, if one is needed.
-  explicit Operands(py::handle borrower) : borrower_(borrower) {}
+  // Whether the call is done with host memory when it returns.
+  enum class Use : uint8_t { blocking, queued };
+
+  // `borrower._borrow(queued)` makes the Borrowing, if one is needed.
+  Operands(py::handle borrower, Use use) : borrower_(borrower), use_(use) {}
 
   // A source may also be a list or a number, which becomes a temporary array. A destination may not.
   Operand source(py::handle object) { return describe(object, "source"); }
   Operand destination(py::handle object);
-  void convert_arguments(std::span<PyObject* const> objects, gpucore_arg* arguments);
+
+  // `position` counts from 1.
+  gpucore_arg argument(py::handle object, size_t position);
+  // The same for an int, a float or an Array, and false for all else.
+  static bool usual_argument(py::handle object, size_t position, gpucore_arg& argument);
 
   // Holds a reference that another thread could otherwise drop while the GIL is released.
   py::handle keep(py::object object) { return kept_.emplace_back(std::move(object)); }
 
-  // Called once the work is queued.
-  void finish() {
-    if (loan_) loan_.attr("finish")();
+  // Null if nothing was borrowed.
+  py::handle borrowing() const { return borrowing_; }
+
+  // Makes the library call, in order with the streams that the operands came from.
+  template <class LibraryCall>
+  void queue(LibraryCall&& call) {
+    if (borrowing_) borrowing_.attr("follow_producers")(borrower_);
+    call_without_gil(call);
+    if (borrowing_) borrowing_.attr("precede_producers")(borrower_);
   }
 
  private:
-  Operand describe(py::handle object, const char* loan_method);
-  gpucore_arg argument(py::handle object, size_t position);
-  gpucore_arg uncommon_argument(py::handle object, size_t position);
-  py::handle loan();
+  static gpucore_arg large_integer(py::handle object, size_t position);
+  Operand describe(py::handle object, const char* method);
+  py::object borrow(const char* method);
 
   py::handle borrower_;
-  py::object loan_;
+  Use use_;
+  py::object borrowing_;
   std::vector<py::object> kept_;
   bool has_host_layout_ = false;
   gpucore_array first_host_layout_;  // Most calls have at most one, and then allocate nothing.
   std::forward_list<gpucore_array> more_host_layouts_;
 };
+
+[[gnu::always_inline]] inline bool Operands::usual_argument(py::handle object, size_t position,
+                                                            gpucore_arg& argument) {
+  if (PyLong_CheckExact(object.ptr())) {
+    int64_t value = 0;
+    argument = read_integer(object, value) ? gpucore_arg_int(value) : large_integer(object, position);
+  } else if (PyFloat_CheckExact(object.ptr())) {
+    argument = gpucore_arg_real(PyFloat_AS_DOUBLE(object.ptr()));
+  } else if (is_array(object)) {
+    open_id(object);
+    argument = gpucore_arg_array(&as_array(object).layout);
+  } else {
+    return false;
+  }
+  return true;
+}
 
 void bind_operands(py::module_& module);
 

@@ -1,6 +1,5 @@
 #include "bindings/python/native/stream.hpp"
 
-#include <algorithm>
 #include <utility>
 #include <vector>
 
@@ -11,7 +10,7 @@
 namespace gpucore::python {
 namespace {
 
-constinit PackageName element_bytes("gpucore._dtypes", "element_bytes");
+constinit ImportedName element_bytes("gpucore._dtypes", "element_bytes");
 
 void synchronize(py::handle self, const Call& call) {
   const auto [timeout] = call.bind("synchronize", {"timeout"}, 0);
@@ -29,7 +28,7 @@ void allocate(py::handle self, py::handle array, uint64_t size, uint32_t flags, 
   py::object owner = new_handle(gpucore_buffer_release);
   gpucore_buffer buffer{};
   call_without_gil([&] { return gpucore_stream_allocate(stream, size, &options, &buffer); });
-  as_handle(owner).id = buffer.id;
+  set_id(owner, buffer.id);
   attach_buffer(array, std::move(owner));
 }
 
@@ -53,40 +52,24 @@ void check_same_struct(const Operand& to, const Operand& from) {
   }
 }
 
-// The bytes of a copy that is a plain upload or download, which needs no planning; else 0.
-uint64_t plain_transfer_size(const gpucore_array& to, const gpucore_array& from) {
-  const bool alike = to.type.kind == from.type.kind && to.type.size == from.type.size &&
-                     to.rank == from.rank && std::equal(to.shape, to.shape + to.rank, from.shape);
-  const bool crosses = (to.buffer.id == 0) != (from.buffer.id == 0);
-  return alike && crosses && to.flags == 0 && dense_size(to) != 0 ? dense_size(from) : 0;
-}
-
-void copy_operands(py::handle self, const Operand& destination, const Operand& source,
+void copy_operands(py::handle self, Operands& operands, const Operand& to, const Operand& from,
                    const gpucore_wait_options& wait) {
   const gpucore_stream stream{open_id(self)};
-  check_same_struct(destination, source);
-  const gpucore_array& to = *destination.layout;
-  const gpucore_array& from = *source.layout;
-  call_without_gil([&] {
-    const uint64_t size = plain_transfer_size(to, from);
-    if (size == 0) return gpucore_stream_copy(stream, &to, &from, &wait);
-    if (from.host) return gpucore_stream_upload(stream, to.buffer, to.offset, from.host, size, &wait);
-    return gpucore_stream_download(stream, to.host, from.buffer, from.offset, size, &wait);
-  });
+  check_same_struct(to, from);
+  operands.queue([&] { return gpucore_stream_copy(stream, to.layout, from.layout, &wait); });
 }
 
 py::object upload(py::handle self, const Call& call) {
   const auto [host, pool, timeout] = call.bind("upload", {"host", "pool", "timeout"}, 1);
   const gpucore_wait_options wait = wait_options(timeout);
-  Operands operands(self);
+  Operands operands(self, Operands::Use::blocking);
   const Operand from = operands.source(host);
   py::object array = new_array(from.dtype);
   uint64_t size = 0;
   check(gpucore_array_init(&as_array(array).layout, from.layout->type, from.layout->shape, from.layout->rank,
                            &size));
   allocate(self, array, size, 0, pool, wait);
-  copy_operands(self, operands.destination(array), from, wait);
-  operands.finish();
+  copy_operands(self, operands, operands.destination(array), from, wait);
   return array;
 }
 
@@ -94,39 +77,36 @@ py::object download(py::handle self, const Call& call) {
   const auto [array, out, timeout] = call.bind("download", {"array", "out", "timeout"}, 1);
   const gpucore_wait_options wait = wait_options(timeout);
   if (!out.is_none() && !is_host_array(out)) refuse("out must be a NumPy array, not %R", Py_TYPE(out.ptr()));
-  Operands operands(self);
+  Operands operands(self, Operands::Use::blocking);
   const Operand from = operands.source(array);
   py::object host =
       out.is_none() ? new_host_array(*from.layout, from.dtype) : py::reinterpret_borrow<py::object>(out);
-  copy_operands(self, operands.destination(host), from, wait);
-  operands.finish();
+  copy_operands(self, operands, operands.destination(host), from, wait);
   return host;
 }
 
 void copy(py::handle self, const Call& call) {
   const auto [dst, src, timeout] = call.bind("copy", {"dst", "src", "timeout"}, 2);
-  Operands operands(self);
+  Operands operands(self, Operands::Use::blocking);
   const Operand to = operands.destination(dst);
-  copy_operands(self, to, operands.source(src), wait_options(timeout));
-  operands.finish();
+  copy_operands(self, operands, to, operands.source(src), wait_options(timeout));
 }
 
 void copy_async(py::handle self, const Call& call) {
   const auto [dst, src] = call.bind("copy_async", {"dst", "src"}, 2);
   const gpucore_stream stream{open_id(self)};
-  Operands operands(self);
+  Operands operands(self, Operands::Use::queued);
   const Operand to = operands.destination(dst);
   const Operand from = operands.source(src);
   check_same_struct(to, from);
-  call_without_gil([&] { return gpucore_stream_copy_async(stream, to.layout, from.layout); });
-  operands.finish();
+  operands.queue([&] { return gpucore_stream_copy_async(stream, to.layout, from.layout); });
 }
 
 void copy_many(py::handle self, const Call& call) {
   const auto [pairs] = call.bind("copy_many", {"pairs"}, 1);
   const gpucore_stream stream{open_id(self)};
   const py::tuple all = own(PySequence_Tuple(pairs.ptr()));
-  Operands operands(self);
+  Operands operands(self, Operands::Use::queued);
   std::vector<const gpucore_array*> destinations;
   std::vector<const gpucore_array*> sources;
   destinations.reserve(all.size());
@@ -142,20 +122,18 @@ void copy_many(py::handle self, const Call& call) {
     destinations.push_back(to.layout);
     sources.push_back(from.layout);
   }
-  call_without_gil(
+  operands.queue(
       [&] { return gpucore_stream_copy_many(stream, destinations.data(), sources.data(), sources.size()); });
-  operands.finish();
 }
 
 void fill(py::handle self, const Call& call) {
   const auto [dst, value] = call.bind("fill", {"dst", "value"}, 2);
   const gpucore_stream stream{open_id(self)};
-  Operands operands(self);
+  Operands operands(self, Operands::Use::blocking);
   const Operand to = operands.destination(dst);
   const py::bytes element = element_bytes.get()(value, to.dtype);
   const char* const pattern = PyBytes_AS_STRING(element.ptr());
-  call_without_gil([&] { return gpucore_stream_fill(stream, to.layout, pattern); });
-  operands.finish();
+  operands.queue([&] { return gpucore_stream_fill(stream, to.layout, pattern); });
 }
 
 }  // namespace
@@ -166,11 +144,10 @@ void bind_stream(py::module_& module) {
           "launch",
           "launch($self, kernel, config, /, *args)\n--\n\n"
           "Check the arguments against the compiled kernel, and queue it.\n\n"
-          "A pointer takes a C-contiguous array of its element type (gpucore's, PyTorch's, CuPy's, JAX's, "
-          "or\n"
-          "NumPy's in mapped memory), an Address or None. A number becomes the declared type, if it fits.\n"
-          "A struct or vector is a NumPy structured scalar, a ctypes structure or bytes. Arrays stay alive\n"
-          "until the kernel has run."),
+          "A pointer takes a C-contiguous array of its element type (gpucore's, PyTorch's, CuPy's,\n"
+          "JAX's, or NumPy's in mapped memory), an Address or None. A number becomes the declared\n"
+          "type, if it fits. A struct or vector is a NumPy structured scalar, a ctypes structure or\n"
+          "bytes. Arrays stay alive until the kernel has run."),
       method<synchronize>("synchronize", "synchronize($self, timeout=None)\n--\n\nWait for all queued work."),
       method<new_device_array<0>>("empty",
                                   "empty($self, shape, dtype, pool=None, timeout=None)\n--\n\n"
@@ -192,8 +169,8 @@ void bind_stream(py::module_& module) {
           "it only queues the work."),
       method<copy_async>("copy_async",
                          "copy_async($self, dst, src)\n--\n\n"
-                         "Queue a copy and never wait. A host array must come from Context.pinned or lie in\n"
-                         "a registration, and is kept alive until the copy has run."),
+                         "Queue a copy and never wait. A host array must be pinned, by gpucore or PyTorch,\n"
+                         "or lie in a registration. It is kept alive until the copy has run."),
       method<copy_many>(
           "copy_many",
           "copy_many($self, pairs)\n--\n\n"

@@ -674,6 +674,8 @@ typedef struct gpucore_program_info {
   uint32_t struct_size;
   uint32_t kernel_count;
   const char* log; /* The compiler's warnings. */
+  /* Since 1.1. Nonzero if it has device variables, or may have. Otherwise any two loads of it are alike. */
+  uint64_t has_variables;
 } gpucore_program_info;
 
 /* Compile ahead of time, for an architecture such as "sm_90", or to PTX for one such as "compute_80". */
