@@ -95,11 +95,14 @@ run_script() { PYTHON=$python GPUCORE_BUILT=1 "$@"; }
 
 stage_native() { run_ctest "$build"; }
 
-stage_python() {
+# run_python_tests ARGUMENT...
+run_python_tests() {
   local workers=()
   if ((cores >= 8)) && [[ ! $(lacking_packages "$python" pytest-xdist) ]]; then workers=(-n 4 --dist loadfile); fi
-  run_pytest "${workers[@]}" tests/python
+  run_pytest "${workers[@]}" "$@" tests/python
 }
+
+stage_python() { run_python_tests -m 'not frameworks'; }
 
 # importable MODULE...
 importable() {
@@ -114,14 +117,14 @@ stage_frameworks() {
   importable torch jax ||
     enter_environment frameworks "python=$version" pytorch-cpu -- jax ml_dtypes 'dask[array]' distributed ||
     has_a_framework || skip "this needs PyTorch and JAX, or micromamba and a network to install them"
-  run_pytest tests/frameworks
+  run_python_tests -m frameworks
 }
 
 # test_in_environment NAME CONDA_PACKAGE...
 test_in_environment() (
   enter_environment "$@" || skip "the environment '$1' needs micromamba and a network"
   "$python" -c 'import sys, numpy; print("Python", sys.version, "with NumPy", numpy.__version__)' &&
-    run_pytest tests/python --ignore=tests/python/test_{tuning,command,examples}.py
+    run_python_tests -m 'not frameworks' --ignore=tests/python/test_{tuning,command,examples}.py
 )
 
 # The oldest Python and NumPy that pyproject.toml admits, and a Python with no GIL.

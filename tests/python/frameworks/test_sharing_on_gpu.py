@@ -1,4 +1,4 @@
-"""Sharing with PyTorch, CuPy and JAX themselves, where they are installed."""
+"""Launches and copies on the frameworks' arrays, and our arrays in their calls."""
 
 import numpy as np
 import pytest
@@ -9,21 +9,6 @@ from gpucore import ArgumentError, LaunchConfig
 pytestmark = pytest.mark.gpu
 N = 256
 CONFIG = LaunchConfig(1, N)
-
-
-@pytest.fixture
-def torch():
-    return pytest.importorskip("torch")
-
-
-@pytest.fixture
-def cupy():
-    return pytest.importorskip("cupy")
-
-
-@pytest.fixture
-def jnp():
-    return pytest.importorskip("jax.numpy")
 
 
 @pytest.mark.parametrize("side_stream", [False, True])
