@@ -4,8 +4,13 @@ from __future__ import annotations
 
 import os
 import statistics
+import sys
 import tempfile
+from collections.abc import Callable
+from contextlib import ExitStack
 from functools import partial
+from pathlib import Path
+from subprocess import PIPE, Popen
 from typing import Any
 
 import report
@@ -40,6 +45,59 @@ def launches(contenders: dict[str, Any]) -> None:
         without(us, "C"),
         Bound(ratio(us["Python"], us.get("driver")), "driver", most=1.2),
         Bound(ratio(us["Python"], us.get("cuda.core")), "cuda.core", most=1),
+    )
+
+
+# Times a batch of launches for each line of its input.
+LAUNCHER = """
+import sys
+from calls import checked_launches
+from contenders import GpucorePython, SAXPY_ELEMENTS
+python = GpucorePython()
+python.reserve(4 * SAXPY_ELEMENTS)
+for _ in sys.stdin:
+    print(checked_launches(python), flush=True)
+"""
+
+
+def launches_beside_baseline(library: Path) -> None:
+    """Two builds cannot share a process, so each has several, and all take turns."""
+    builds = {"this build": report.BUILD, "baseline": library.resolve().parents[1]}
+    with ExitStack() as stack:
+
+        def timer(build: Path) -> Callable[[], float]:
+            paths = {
+                "PYTHONPATH": f"{build}/python:{Path(__file__).parent}",
+                "LD_LIBRARY_PATH": f"{build}/lib",
+            }
+            child = stack.enter_context(
+                Popen(
+                    [sys.executable, "-c", LAUNCHER],
+                    stdin=PIPE,
+                    stdout=PIPE,
+                    bufsize=0,
+                    env=os.environ | paths,
+                )
+            )
+
+            def batch() -> float:
+                child.stdin.write(b"\n" * 3)  # The first two warm the caches up.
+                return [float(child.stdout.readline()) for _ in range(3)][-1]
+
+            return batch
+
+        times = interleave(
+            {f"{name}/{copy}": timer(build) for name, build in builds.items() for copy in range(5)}, REPEATS
+        )
+    us = {
+        name: 1e6 * statistics.median(time for key, time in times.items() if key.startswith(name))
+        for name in builds
+    }
+    judged_row(
+        "checked launch, 4 arguments, host time, Python, beside another build",
+        "µs",
+        us,
+        Bound(us["this build"] / us["baseline"], "baseline", most=1),
     )
 
 
@@ -127,4 +185,6 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as os.environ["GPUCORE_CACHE_DIR"]:
         everyone = gather()
         jobs = (launches, allocations, parallel_allocations, replays, crowds)
-        report.run(*(partial(job, everyone) for job in jobs))
+        baseline = os.environ.get("GPUCORE_BENCH_BASELINE")
+        compared = [partial(launches_beside_baseline, Path(baseline))] if baseline else []
+        report.run(*(partial(job, everyone) for job in jobs), *compared)

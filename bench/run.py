@@ -18,6 +18,7 @@ from report import BUILD
 HERE = Path(__file__).resolve().parent
 GROUPS = {
     "calls": [sys.executable, HERE / "calls.py"],
+    "frameworks": [sys.executable, HERE / "frameworks.py"],
     "transfers": [sys.executable, HERE / "transfers.py"],
     "memory": [sys.executable, HERE / "memory.py"],
     "compiling": [sys.executable, HERE / "compiling.py"],
@@ -26,7 +27,18 @@ GROUPS = {
     "tuning": [sys.executable, HERE / "tuning.py"],
     "cpu_device": [sys.executable, HERE / "cpu_device.py"],
 }
-PEERS = ("cuda-core", "cupy-cuda12x", "cupy-cuda13x", "kernel-tuner", "numba", "numpy", "torch")
+PEERS = (
+    "apache-tvm-ffi",
+    "cuda-core",
+    "cupy-cuda12x",
+    "cupy-cuda13x",
+    "jax",
+    "jax-tvm-ffi",
+    "kernel-tuner",
+    "numba",
+    "numpy",
+    "torch",
+)
 VERDICTS = {True: "yes", False: "**no**", None: ""}
 
 
