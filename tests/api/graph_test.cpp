@@ -11,7 +11,7 @@ bool is_capturing(gpucore_stream stream) {
   return info.is_capturing != 0;
 }
 
-Args affine_args(gpucore_buffer out, gpucore_buffer in, uint32_t factor, uint32_t addend) {
+Args whole_buffer_args(gpucore_buffer out, gpucore_buffer in, uint32_t factor, uint32_t addend) {
   return {gpucore_arg_buffer(out), gpucore_arg_buffer(in), gpucore_arg_uint(factor), gpucore_arg_uint(addend),
           gpucore_arg_uint(size_of(in) / 4)};
 }
@@ -243,7 +243,7 @@ TEST_F(GraphTest, NewArgumentsApplyToLaterReplaysAndOldOnesLiveForQueuedOnes) {
   const Stream other = new_stream();
   Gate gate = hold(other);
   ASSERT_OK(gpucore_stream_replay(other, graph));
-  ASSERT_OK(set_args(graph, 1, affine_args(second, counter, 3, 1)));
+  ASSERT_OK(set_args(graph, 1, whole_buffer_args(second, counter, 3, 1)));
   fill(stream, allocate(stream, 4), 0xBAD);
   ASSERT_OK(gpucore_stream_replay(other, graph));
   gate.open();
@@ -253,7 +253,7 @@ TEST_F(GraphTest, NewArgumentsApplyToLaterReplaysAndOldOnesLiveForQueuedOnes) {
 
 TEST_F(GraphTest, NewArgumentsAreCheckedAndARefusalChangesNothing) {
   const Graph graph = capture(stream, [&] { affine(stream, counter, counter, 1, 1); });
-  Args args = affine_args(counter, counter, 0, 0);
+  Args args = whole_buffer_args(counter, counter, 0, 0);
   EXPECT_FAILS(set_args(graph, 1, args), ARGUMENT, "1");
   args[3] = gpucore_arg_int(-1);
   EXPECT_FAILS(set_args(graph, 0, args), ARGUMENT, "-1");

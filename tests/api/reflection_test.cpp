@@ -6,7 +6,7 @@
 namespace gpucore::test {
 namespace {
 
-constexpr const char* kSource = R"(
+constexpr const char* kReflectedSource = R"(
 #include <gpucore/strided.cuh>
 struct Particle { double mass; short charge; };
 __device__ unsigned runs;
@@ -41,7 +41,7 @@ class ReflectionTest : public DeviceTest {
             static_cast<uint32_t>(found.is_const)};
   }
 
-  Module module = compile(kSource);
+  Module module = compile(kReflectedSource);
 };
 
 TEST_F(ReflectionTest, AKernelDescribesEachParameter) {
@@ -73,7 +73,7 @@ TEST_F(ReflectionTest, ASecondHandleIsTheSameModuleAndOutlivesTheFirst) {
   const gpucore_module_info first = info_of(module);
   EXPECT_EQ(first.device, info.device);
   EXPECT_NE(first.native, 0U);
-  EXPECT_NE(first.native, info_of(compile(kSource)).native);
+  EXPECT_NE(first.native, info_of(compile(kReflectedSource)).native);
   EXPECT_EQ(count_with(module), 1U);
 
   Module retained;

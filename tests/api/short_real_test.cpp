@@ -4,7 +4,7 @@
 namespace gpucore::test {
 namespace {
 
-constexpr const char* kSource = R"(
+constexpr const char* kShortRealSource = R"(
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 #include <cuda_fp8.h>
@@ -61,7 +61,7 @@ class ShortRealTest : public DeviceTest {
     gpucore_compile_options options{sizeof options};
     options.kernels = names.data();
     options.kernel_count = names.size();
-    module = compile(kSource, &options);
+    module = compile(kShortRealSource, &options);
   }
 
   Module module;

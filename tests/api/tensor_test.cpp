@@ -7,7 +7,7 @@ namespace {
 using dlpack::DeviceType;
 using dlpack::TypeCode;
 
-constexpr const char* kSource = R"(
+constexpr const char* kTensorSource = R"(
 #include <gpucore/strided.cuh>
 struct Pair { unsigned first, second; };
 extern "C" __global__ void add_pair(unsigned* out, const Pair* pair) { *out = pair->first + pair->second; }
@@ -24,7 +24,7 @@ class TensorTest : public DeviceTest {
   }
 
   const uint64_t native = native_of(stream);
-  const Module module = compile(kSource);
+  const Module module = compile(kTensorSource);
   const Buffer input = upload(stream, Words{1, 2, 3, 4, 5, 6});
   const Buffer output = upload(stream, Words(6, 0));
   const Tensor out{*this, output};
