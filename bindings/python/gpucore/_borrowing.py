@@ -24,7 +24,7 @@ from gpucore._array import (
 from gpucore._device import Device, OpenDevice
 from gpucore._dtypes import bfloat16, named_dtype
 from gpucore._errors import ArgumentError
-from gpucore._frameworks import check_plain_tensor, is_from
+from gpucore._frameworks import check_plain_tensor, is_from, untraced_call
 from gpucore._memory import adopt, pointer_info
 from gpucore._native import Handle
 
@@ -230,7 +230,7 @@ def from_dlpack(array: Any, stream: Stream) -> Array:
     if not isinstance(stream, _native.StreamBase):
         raise ArgumentError(f"from_dlpack needs a gpucore Stream, not {type(stream).__name__}")
     borrowing = stream._borrow(queued=True)
-    result = borrowing.array(array)
+    result = untraced_call()(borrowing.array, array)
     if not isinstance(result, Array):
         raise ArgumentError(f"this {type(array).__name__} is in host memory; use stream.upload")
     borrowing.follow_producers(stream)

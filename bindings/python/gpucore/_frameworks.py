@@ -5,8 +5,10 @@ None of them is imported here. If one is not loaded, no object can be its own.
 
 from __future__ import annotations
 
+import functools
 import operator
 import sys
+from collections.abc import Callable
 from typing import Any
 
 from gpucore._errors import ArgumentError
@@ -95,6 +97,16 @@ def is_any_capturing() -> bool:
         return False
     with torch.cuda.stream(torch.cuda.graph.default_capture_stream):
         return bool(torch.cuda.is_current_stream_capturing())
+
+
+def untraced_call() -> Callable[..., Any]:
+    """As operator.call, but hidden from torch.compile, which traces even what the extension calls back."""
+    return _call_hidden_from_dynamo() if "torch._dynamo.decorators" in sys.modules else operator.call
+
+
+@functools.cache
+def _call_hidden_from_dynamo() -> Any:
+    return sys.modules["torch"].compiler.disable(lambda function, *args: function(*args))
 
 
 def scalar_of(tensor: Any) -> Any:

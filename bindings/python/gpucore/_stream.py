@@ -16,7 +16,7 @@ from gpucore._device import Device, describe_device
 from gpucore._errors import ArgumentError, Error
 from gpucore._event import Event
 from gpucore._ffi import lend
-from gpucore._frameworks import native_event, native_stream
+from gpucore._frameworks import native_event, native_stream, untraced_call
 from gpucore._graph import Graph
 from gpucore._native import Handle
 
@@ -76,7 +76,7 @@ class Stream(_native.StreamBase):
         is dropped. Another library's array outlives what is queued now, so name it after the work.
         """
         if not isinstance(array, Array | np.ndarray):
-            array = Borrowing(self.context, None, queued=True).array(array)
+            array = untraced_call()(Borrowing(self.context, None, queued=True).array, array)
         if isinstance(array, Array):
             capi.stream_keep_alive(self, array)
         elif array.size:

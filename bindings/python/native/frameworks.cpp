@@ -10,7 +10,7 @@ class Torch : public Framework {
  public:
   bool view(py::handle array, TensorView& view) override {
     view.type = {};
-    view.owner = invoke(capsule_of_.get(), array);
+    view.owner = invoke_untraced(capsule_of_.get(), array);
     if (view.owner.is_none()) return false;
     view.tensor =
         static_cast<dlpack::ManagedTensor*>(PyCapsule_GetPointer(view.owner.ptr(), "dltensor"))->tensor;
@@ -60,7 +60,7 @@ class NativeTorch final : public Torch {
     // A view of a tensor with no memory has only its offset for an address. Real memory is rarely that low.
     constexpr uint64_t kLargestOffset = uint64_t{1} << 40;
     return reinterpret_cast<uint64_t>(tensor.data) > kLargestOffset ||
-           invoke(is_plain_.get(), array).cast<bool>();
+           invoke_untraced(is_plain_.get(), array).cast<bool>();
   }
 
   uint64_t current_stream(int32_t device) override {

@@ -13,6 +13,7 @@ namespace {
 
 constinit ImportedName argument_error_type("gpucore._errors", "ArgumentError");
 constinit ImportedName make_error("gpucore._errors", "make_error");
+constinit ImportedName untraced_call("gpucore._frameworks", "untraced_call");
 constinit ImportedName is_any_capturing("gpucore._frameworks", "is_any_capturing");
 
 // What a signal handler raised during a wait. It cannot stay set while ctypes returns from the call.
@@ -103,6 +104,8 @@ py::object Remembered::ask(py::handle question) {
   if (PyDict_SetItem(answers_, question.ptr(), answer.ptr()) != 0) PyErr_Clear();
   return answer;
 }
+
+py::object untraced_caller() { return untraced_call.get()(); }
 
 py::handle argument_error() { return argument_error_type.get(); }
 

@@ -76,6 +76,13 @@ py::object invoke(py::handle function, const Objects&... arguments) {
   return own(PyObject_Vectorcall(function.ptr(), values, sizeof...(arguments), nullptr));
 }
 
+// The same for a function that is given another library's array.
+py::object untraced_caller();
+template <class... Objects>
+py::object invoke_untraced(py::handle function, const Objects&... arguments) {
+  return invoke(untraced_caller(), function, arguments...);
+}
+
 // Raise an exception of `type`, or an ArgumentError. The format is PyUnicode_FromFormat's.
 template <class... Values>
 [[noreturn, gnu::cold]] void raise(py::handle type, const char* format, Values... values) {

@@ -109,7 +109,7 @@ class LaunchArguments {
 
     const dlpack::Tensor& view = tensor.view.tensor;
     if (view.ndim == 0 && kernel_.role(index) == KernelObject::Role::takes_value)
-      return operands_.argument(operands_.keep(invoke(scalar_of.get(), object)), index + 1);
+      return operands_.argument(operands_.keep(invoke_untraced(scalar_of.get(), object)), index + 1);
 
     if (view.device.type == dlpack::DeviceType::cuda) {
       follow(*framework, object, view.device.id);

@@ -52,7 +52,7 @@ Operand Operands::describe(py::handle object, const char* method) {
         std::exchange(has_host_layout_, true) ? more_host_layouts_.emplace_front() : first_host_layout_;
     return {&layout, describe_host_array(object, layout)};
   }
-  return describe(keep(borrow(method)(object)), method);
+  return describe(keep(invoke_untraced(borrow(method), object)), method);
 }
 
 Operand Operands::destination(py::handle object) {
@@ -89,7 +89,7 @@ gpucore_arg Operands::argument(py::handle object, size_t position) {
   if (PyObject_TypeCheck(raw, address_class.type()))
     return gpucore_arg_address(to_unsigned(raw, "an Address"));
   if (is_host_array(object)) return gpucore_arg_array(source(object).layout);
-  return argument(keep(borrow("argument")(object, position)), position);
+  return argument(keep(invoke_untraced(borrow("argument"), object, py::int_(position))), position);
 }
 
 py::object Operands::borrow(const char* method) {

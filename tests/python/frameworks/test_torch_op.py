@@ -77,6 +77,7 @@ def test_one_graph_serves_every_size(torch, op, kernels, compiled, device):
             torch.testing.assert_close(function(x), (x.cos() + 2 * (x + 1)) * 3)
 
 
+@pytest.mark.filterwarnings("ignore:Dynamo does not know how to trace")
 def test_a_bare_kernel_only_breaks_the_graph(torch, stream, kernels, x):
     @torch.compile(backend="aot_eager")
     def function(x):
@@ -86,6 +87,9 @@ def test_a_bare_kernel_only_breaks_the_graph(torch, stream, kernels, x):
             stream.launch(kernels.saxpy, LaunchConfig(1, N), y, x * 0, 1, N)
         copied = torch.empty_like(y)
         stream.copy(copied, stream.upload(y))
+        if x.is_cuda:
+            stream.fill(gpucore.from_dlpack(y, stream), 0)
+            stream.synchronize()
         return copied * 2
 
     assert torch.equal(function(x), 6 * x + 2)
@@ -118,7 +122,7 @@ def test_wrappers_and_vmap_reach_an_op_but_not_a_bare_kernel(torch, op, kernels,
     class Wrapper(torch.Tensor):
         @classmethod
         def __torch_dispatch__(cls, function, types, args, options):
-            return function(*(getattr(value, "inner", value) for value in args), **options)
+            return function(*(getattr(value, "wrapped", value) for value in args), **options)
 
     wrapper, y = (
         torch.Tensor._make_wrapper_subclass(
@@ -126,7 +130,7 @@ def test_wrappers_and_vmap_reach_an_op_but_not_a_bare_kernel(torch, op, kernels,
         ),
         x * 0,
     )
-    wrapper.inner = x
+    wrapper.wrapped = x
     with pytest.raises(ArgumentError, match="Wrapper has no memory"):
         kernels.saxpy(1, N, y, wrapper, 1, N)
     op(kernels.saxpy)(1, N, y, wrapper, 1, N)
