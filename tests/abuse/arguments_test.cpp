@@ -53,7 +53,8 @@ TEST_P(EveryFunction, TakesGoodArgumentsAndRefusesBadOnes) {
       SCOPED_TRACE(call.parameters[index].name + " is " + tried.label);
       const Outcome outcome = stage->perform(call, arguments);
       expect_verdict(can_succeed || index == 0 ? tried.verdict : Verdict::either, outcome);
-      if (outcome.kind == 0) set_stage();
+      // A kernel with a wild address may fault before its own launch has returned.
+      if (outcome.kind == 0 || outcome.kind == GPUCORE_ERROR_DEVICE_FAULT) set_stage();
     }
   }
   // On the stage that the last failures have had their chance to damage.

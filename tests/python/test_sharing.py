@@ -225,10 +225,12 @@ def test_a_reversed_view_is_exported_only_as_a_copy(stream, delay):
 
 def test_export_to_the_host_is_a_copy(stream):
     array = stream.upload([1, 2])
-    on_host = SimpleNamespace(
-        __dlpack__=lambda **options: array.__dlpack__(**options | {"dl_device": (1, 0)})
-    )
-    assert np.from_dlpack(on_host).tolist() == [1, 2]
+
+    class OnHost:
+        def __dlpack__(self, **options):
+            return array.__dlpack__(**options | {"dl_device": (1, 0)})
+
+    assert np.from_dlpack(OnHost()).tolist() == [1, 2]
     for options in ({"dl_device": (1, 0), "copy": False}, {"dl_device": (2, 99)}):
         with pytest.raises(BufferError):
             array.__dlpack__(**options)

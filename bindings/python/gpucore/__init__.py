@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING
 # NumPy comes first. In a conda environment it loads a newer C++ library than ours would, which PyTorch needs.
 import numpy  # noqa: F401
 
-from gpucore import _capi, _compiler, _process
+from gpucore import _capi, _compiler, _native, _process
 from gpucore._array import Address, Array
 from gpucore._borrowing import from_dlpack
 from gpucore._compiler import (
@@ -55,6 +55,7 @@ from gpucore._stream import Stream
 
 __version__ = _process.check_version(_capi.version())
 _compiler.add_interpreter_roots()
+_native.watch_captures()
 
 # Names whose modules are imported at first use, so that programs that do without them start sooner.
 _LAZY = {

@@ -146,7 +146,7 @@ void bind_interpreter(py::module_& module) {
   // Callbacks need these, and must not throw.
   make_error.get();
   is_any_capturing.get();
-  check(gpucore_capture_probe_set(ask_about_captures, nullptr));
+  module.def("watch_captures", [] { check(gpucore_capture_probe_set(ask_about_captures, nullptr)); });
   pending_callbacks = py::dict().release().ptr();
   module.attr("pending_callbacks") = py::handle(pending_callbacks);
   module.attr("RELEASE_CALLBACK") = reinterpret_cast<uintptr_t>(run_release_callback);
