@@ -185,6 +185,8 @@ class _AllocatingOp(Op):
     def _split(self, args: Sequence[Any], shared_bytes: int) -> tuple[Sequence[Any], Sequence[Any]]:
         launch, inputs = super()._split(args, shared_bytes)
         shapes = lengths(self._shapes(*inputs))
+        if shapes and (shapes[0] is None or isinstance(shapes[0], torch.Tensor)):
+            raise ArgumentError("outputs must return shapes, such as x.shape; the op makes the tensors")
         if not (shapes and isinstance(shapes[0], tuple | list)):
             shapes = [shapes] * self._output_count
         if len(shapes) != self._output_count:

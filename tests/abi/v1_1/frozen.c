@@ -30,6 +30,9 @@ FIELD(gpucore_array_extent, is_contiguous, 4, 4)
 FIELD(gpucore_array_extent, before, 8, 8)
 FIELD(gpucore_array_extent, size, 16, 8)
 
+GROWING(gpucore_program_info, 24)
+FIELD(gpucore_program_info, has_variables, 16, 8)
+
 GROWING(gpucore_module_info, 16)
 FIELD(gpucore_module_info, struct_size, 0, 4)
 FIELD(gpucore_module_info, device, 4, 4)

@@ -265,6 +265,7 @@ def test_a_bad_definition_is_refused(torch, ctx, op, module, kernels):
         (lambda: op([]), "at least one"),
         (lambda: op([kernels.saxpy, kernels.set_all]), "differ in more than types"),
         (lambda: op([kernels.saxpy, kernels.saxpy]), "make an op of each"),
+        (lambda: op(kernels.set_all, outputs=lambda _, n: torch.empty(n))(1, 4, 0, 4), "must return shapes"),
         (lambda: op(kernels.saxpy, zeroed=True), "give it outputs"),
         (lambda: op(kernels.saxpy, outputs=()), "a function"),
         (lambda: op(module.kernel("product<float>"), backward=kernels.saxpy), "no backward kernel"),
