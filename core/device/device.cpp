@@ -129,11 +129,17 @@ void Device::add_peer(DeviceId peer) {
   if (std::find(peers_.begin(), peers_.end(), peer) == peers_.end()) peers_.push_back(peer);
 }
 
-cu::Event Device::take_spare_event() noexcept {
-  const std::lock_guard lock(spare_lock_);
-  if (spare_events_.empty()) return nullptr;
-  cu::Event event = spare_events_.back();
-  spare_events_.pop_back();
+cu::Event Device::take_event(bool timing) {
+  cu::Event event = nullptr;
+  if (!timing) {
+    const std::lock_guard lock(spare_lock_);
+    if (!spare_events_.empty()) {
+      event = spare_events_.back();
+      spare_events_.pop_back();
+      return event;
+    }
+  }
+  check(driver().cuEventCreate(&event, timing ? 0 : cu::kEventDisableTiming), "creating an event");
   return event;
 }
 

@@ -75,7 +75,8 @@ class Device : public std::enable_shared_from_this<Device> {
   void add_peer(DeviceId peer);
 
   // Events without timing are kept for reuse, as making one costs more than recording it.
-  cu::Event take_spare_event() noexcept;
+  // Takes a spare one if it can, and else makes one. The context must be current.
+  cu::Event take_event(bool timing);
   bool keep_spare_event(cu::Event event) noexcept;
 
   void add_stream(const std::shared_ptr<Stream>& stream);

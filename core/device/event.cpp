@@ -4,12 +4,8 @@
 
 namespace gpucore {
 
-Event::Event(std::shared_ptr<Device> device, bool timing) : device_(std::move(device)), timing_(timing) {
-  if (!timing) native_ = device_->take_spare_event();
-  if (native_ != nullptr) return;
-  device_->check(device_->driver().cuEventCreate(&native_, timing ? 0 : cu::kEventDisableTiming),
-                 "creating an event");
-}
+Event::Event(std::shared_ptr<Device> device, bool timing)
+    : device_(std::move(device)), native_(device_->take_event(timing)), timing_(timing) {}
 
 Event::~Event() {
   if (!timing_ && !captured_ && device_->keep_spare_event(native_)) return;

@@ -74,12 +74,9 @@ void Parking::destroy_events(const cu::Driver& driver) noexcept {
 }
 
 void Parking::record_mark(uint64_t ticket) {
-  const cu::Driver& driver = device_.driver();
-  cu::Event event = device_.take_spare_event();
-  if (event == nullptr)
-    device_.check(driver.cuEventCreate(&event, cu::kEventDisableTiming), "creating an event");
+  cu::Event event = device_.take_event(false);
   ScopeExit undo([&] { recycle(event); });
-  device_.check(driver.cuCtxRecordEvent(device_.native(), event), "fencing another library's work");
+  device_.check(device_.driver().cuCtxRecordEvent(device_.native(), event), "fencing another library's work");
   const std::lock_guard lock(mutex_);
   marks_.push_back({ticket, event});
   undo.dismiss();
