@@ -12,6 +12,7 @@ import struct
 import torch
 import torch.utils.dlpack
 
+from gpucore import _native
 from gpucore._errors import ArgumentError
 from gpucore._frameworks import check_plain_tensor
 
@@ -23,28 +24,22 @@ _SYMBOLS = (
 )
 
 
-class _ExchangeTable(ctypes.Structure):
-    _fields_ = (("version", ctypes.c_uint32 * 2), ("others", ctypes.c_void_p * 4), ("view", ctypes.c_void_p))
-
-
 def _find_native() -> bytes | None:
     """The addresses of the exchange table and of those functions, or None if this PyTorch differs at all."""
-    pointer_in = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
-        ("PyCapsule_GetPointer", ctypes.pythonapi)
-    )
+    table = _native.exchange_table_of(torch.Tensor)
+    if not table:
+        return None
     try:
-        address = pointer_in(torch.Tensor.__dlpack_c_exchange_api__, b"dlpack_exchange_api")
         library = ctypes.CDLL(torch._C.__file__)
         functions = [ctypes.cast(library[symbol], ctypes.c_void_p).value for symbol in _SYMBOLS]
-    except (AttributeError, ValueError, OSError):
+    except (AttributeError, OSError):
         return None
-    table = _ExchangeTable.from_address(address)
     # An at::Tensor is one pointer, which must be the first field of the Python object.
     sample = torch.empty(0, device="cpu")
     first_field = ctypes.c_void_p.from_address(id(sample) + object.__basicsize__).value
-    if table.version[0] != 1 or not table.view or first_field != sample._cdata:
+    if first_field != sample._cdata:
         return None
-    return struct.pack("5P", address, *functions)
+    return struct.pack("5P", table, *functions)
 
 
 NATIVE = _find_native()

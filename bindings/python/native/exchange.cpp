@@ -114,6 +114,17 @@ int allocate_tensor(dlpack::Tensor* like, dlpack::ManagedTensorVersioned** tenso
   return -1;
 }
 
+constexpr const char* kTableName = "dlpack_exchange_api";
+
+// The address of the class's table, or 0 unless it has one of our major version that gives borrowed views.
+uintptr_t exchange_table_of(py::handle type) {
+  const py::object capsule = py::getattr(type, "__dlpack_c_exchange_api__", py::none());
+  if (!PyCapsule_IsValid(capsule.ptr(), kTableName)) return 0;
+  const auto* const table =
+      static_cast<dlpack::ExchangeTable*>(PyCapsule_GetPointer(capsule.ptr(), kTableName));
+  return table->major == dlpack::kMajorVersion && table->view ? reinterpret_cast<uintptr_t>(table) : 0;
+}
+
 }  // namespace
 
 void bind_exchange(py::module_& module) {
@@ -125,7 +136,8 @@ void bind_exchange(py::module_& module) {
                                      import_owned,
                                      view,
                                      current_stream};
-  module.attr("EXCHANGE_TABLE") = own(PyCapsule_New(&table, "dlpack_exchange_api", nullptr));
+  module.attr("EXCHANGE_TABLE") = own(PyCapsule_New(&table, kTableName, nullptr));
+  module.def("exchange_table_of", exchange_table_of);
 }
 
 }  // namespace gpucore::python

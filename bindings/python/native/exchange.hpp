@@ -1,4 +1,5 @@
-// DLPack's exchange table for Array, by which other libraries take one with no Python in between.
+// DLPack's exchange tables, by which one library takes another's arrays with no Python in between: that of
+// Array, and how to find another's.
 #pragma once
 
 #include "bindings/python/native/interpreter.hpp"
