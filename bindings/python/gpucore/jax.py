@@ -126,4 +126,5 @@ def _varying(array: Any, axes: set[Any]) -> Any:
 
 
 def _kept_copy(kernel: Kernel) -> Kernel:
-    return _kept.get(kernel._identity) or _kept.setdefault(kernel._identity, copy.deepcopy(kernel))
+    identity = kernel._identity
+    return _kept.get(identity) or _kept.setdefault(identity, copy.deepcopy(kernel))
