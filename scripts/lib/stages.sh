@@ -19,7 +19,7 @@ need_for() {
     install-c) need_commands pkg-config make ;;
     install-go) need_commands git pkg-config && need_go ;;
     install-python) need_commands git && need_python build 'pip>=22.3' ;;
-    asan | fuzz) need_fuzzer ;;
+    asan | tsan | fuzz) need_sanitizers ;;
   esac
 }
 
@@ -35,7 +35,8 @@ want_python() {
   fi
 }
 
-need_fuzzer() {
+# The fuzzers need Clang, which also instruments code in less time than GCC.
+need_sanitizers() {
   need_commands clang++:clang
   clang++ -fsanitize=fuzzer -x c++ - -o /dev/null &>/dev/null \
     <<<'extern "C" int LLVMFuzzerTestOneInput(const char*, unsigned long) { return 0; }' ||
@@ -216,17 +217,17 @@ build_instrumented() {
   {
     flock 9
     configure "$instrumented" -DCMAKE_BUILD_TYPE=Instrumented -DCMAKE_{C,CXX}_FLAGS_INSTRUMENTED='-O1 -g1' \
+      -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++ \
       -DGPUCORE_SANITIZE="$2" -DGPUCORE_CUDA_ARCHITECTURES=OFF -DGPUCORE_TESTS=ON "${@:4}"
     compile "$instrumented" "${targets[@]}"
   } 9>"$instrumented.lock"
 }
 
-# The fuzzers need Clang, and share its build with the tests.
+# The fuzzers share this build with the tests.
 build_with_asan() {
   export ASAN_OPTIONS=allocator_may_return_null=1 UBSAN_OPTIONS=print_stacktrace=1
   export LSAN_OPTIONS=suppressions=$root/tests/sanitizers/leaks.txt:print_suppressions=0
-  build_instrumented asan address,undefined,fuzzer-no-link all -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++ \
-    -DGPUCORE_FUZZ_COMPARISONS="${GPUCORE_FUZZ_SECONDS:+ON}"
+  build_instrumented asan address,undefined,fuzzer-no-link all -DGPUCORE_FUZZ_COMPARISONS="${GPUCORE_FUZZ_SECONDS:+ON}"
 }
 
 stage_asan() {

@@ -71,9 +71,8 @@ INSTANTIATE_TEST_SUITE_P(, EveryFunction, testing::ValuesIn(function_names()),
                          [](const auto& each) { return each.param; });
 
 TEST(CallSequences, RandomOnesNeitherCrashNorHangNorLeak) {
-#ifdef __SANITIZE_THREAD__
-  GTEST_SKIP() << "random calls write to one buffer on several streams, with no wait between";
-#endif
+  if (kSanitizers == "thread")
+    GTEST_SKIP() << "random calls write to one buffer on several streams, with no wait between";
   for (uint32_t seed = 0; seed < (kSanitized ? 15 : 60); ++seed) {
     const Words words = random_words(200, seed);
     EXPECT_NO_THROW(run_call_sequence(reinterpret_cast<const uint8_t*>(words.data()), words.size() * 4))

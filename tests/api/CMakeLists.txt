@@ -1,9 +1,7 @@
 # One suite for every kind of device, written against the public header alone.
 add_library(gpucore_test_fixture STATIC fixture/child.cpp fixture/main.cpp fixture/mixed_work.cpp fixture/rig.cpp)
 target_include_directories(gpucore_test_fixture PUBLIC ${PROJECT_SOURCE_DIR})
-if(GPUCORE_SANITIZE)
-  target_compile_definitions(gpucore_test_fixture PUBLIC GPUCORE_SANITIZED)
-endif()
+target_compile_definitions(gpucore_test_fixture PUBLIC GPUCORE_SANITIZE="${GPUCORE_SANITIZE}")
 target_compile_options(gpucore_test_fixture PRIVATE -O1)
 target_link_libraries(gpucore_test_fixture PUBLIC gpucore GTest::gtest Threads::Threads ${CMAKE_DL_LIBS})
 
