@@ -39,7 +39,10 @@ void reduce_bytes(BulkForm form, std::byte* target, const std::byte* source, siz
     reduce(uint16_t{},
            [&](uint16_t old, uint16_t value) { return reduced_half(form.reduction, old, value, mode); });
   } else if (form.type == Type::f32) {
-    reduce(uint32_t{}, [&](uint32_t old, uint32_t value) { return add_single(old, value, 0, mode); });
+    // Unlike an atomic in global memory, it keeps subnormals.
+    reduce(uint32_t{}, [](uint32_t old, uint32_t value) {
+      return to_lane(real_sum(from_lane<float>(old), from_lane<float>(value)));
+    });
   } else if (form.type == Type::f64) {
     reduce(uint64_t{}, [&](uint64_t old, uint64_t value) { return add_double(old, value, 0, mode); });
   } else {
