@@ -3,6 +3,8 @@
 
 constexpr u32 kWords = 3072;
 
+__shared__ uint4 factors[kBlock];  // Each thread's part of an A in registers.
+
 // Edge values are a few among many, or nearly every sum would be a NaN.
 __device__ __noinline__ u64 fill_shared(const Probe& t, Kind kind, u32 mask) {
   __shared__ __align__(1024) u32 memory[kWords];
@@ -10,6 +12,7 @@ __device__ __noinline__ u64 fill_shared(const Probe& t, Kind kind, u32 mask) {
     const u32 source = word % 97 == 0 ? t.id : kThreads + blockIdx.x * kWords + word;
     memory[word] = make_input(kind, source, 0, t.seed) & mask;
   }
+  factors[threadIdx.x] = {u32(t.a), u32(t.b), u32(t.b) ^ 1, u32(t.a) ^ 2};
   asm volatile("fence.proxy.async;" ::: "memory");
   __syncthreads();
   return __cvta_generic_to_shared(memory) / 16;
@@ -21,18 +24,20 @@ __device__ u64 describe(u64 start, u64 swizzle, u64 pattern_start = 0) {
 }
 
 // Two rows from one product with four registers of sums. %4 and %5 are descriptors, and REGISTERS is an A.
-#define REGISTERS "{%6, %7, %8, %9}"
-#define WGMMA(form, a_descriptor, b_descriptor, operands)                                                \
-  {                                                                                                      \
-    u32 d[4] = {addend, addend ^ 0x80008000, 0, addend};                                                 \
-    asm volatile("wgmma.fence.sync.aligned; wgmma.mma_async.sync.aligned." form " {%0, %1, %2, %3}, "    \
-                 operands "; wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;"          \
-                 : "+r"(d[0]), "+r"(d[1]), "+r"(d[2]), "+r"(d[3])                                        \
-                 : "l"(a_descriptor), "l"(b_descriptor), "r"(u32(t.a)), "r"(u32(t.b)), "r"(u32(t.b) ^ 1), \
-                   "r"(u32(t.a) ^ 2)                                                                     \
-                 : "memory");                                                                            \
-    t.put(u64{d[1]} << 32 | d[0]);                                                                       \
-    t.put(u64{d[3]} << 32 | d[2]);                                                                       \
+// That is loaded first and stored after the wait, or CUDA 13.0's assembler would reuse its registers too soon.
+#define REGISTERS "{a0, a1, a2, a3}"
+#define WGMMA(form, a_descriptor, b_descriptor, operands)                                             \
+  {                                                                                                   \
+    u32 d[4] = {addend, addend ^ 0x80008000, 0, addend};                                              \
+    asm volatile("{ .reg .b32 a<4>; ld.volatile.v4.b32 " REGISTERS ", [%6];"                          \
+                 "wgmma.fence.sync.aligned; wgmma.mma_async.sync.aligned." form " {%0, %1, %2, %3}, " \
+                 operands "; wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;"       \
+                 "st.volatile.v4.b32 [%6], " REGISTERS "; }"                                          \
+                 : "+r"(d[0]), "+r"(d[1]), "+r"(d[2]), "+r"(d[3])                                     \
+                 : "l"(a_descriptor), "l"(b_descriptor), "l"(&factors[threadIdx.x])                   \
+                 : "memory");                                                                         \
+    t.put(u64{d[1]} << 32 | d[0]);                                                                    \
+    t.put(u64{d[3]} << 32 | d[2]);                                                                    \
   }
 #define FROM_BOTH(form, scales, transposed_a, transposed_b)                                   \
   WGMMA(form, describe(start, 1), describe(start + 512, 1), "%4, %5, 1" scales transposed_a transposed_b) \
