@@ -213,12 +213,12 @@ inline typename HandleTraits<Handle>::Object& BorrowedArguments::borrow(uint64_t
         items.size(), [&](size_t index) { add_part(items[index]); }, allocate);
   }
   const auto fields = items_of(static_cast<const gpucore_named_arg*>(whole.data));
-  std::vector<std::string_view> names;
-  for (const gpucore_named_arg& field : fields) {
-    if (field.name == nullptr) arguments_.refuse_next("a field whose `name` is a null pointer");
-    names.emplace_back(field.name);
+  InlineArray<std::string_view, 8> names(fields.size());
+  for (size_t index = 0; index < fields.size(); ++index) {
+    if (fields[index].name == nullptr) arguments_.refuse_next("a field whose `name` is a null pointer");
+    names[index] = fields[index].name;
   }
-  arguments_.add_fields(names, (whole.flags & GPUCORE_FIELDS_IN_ORDER) != 0,
+  arguments_.add_fields({names.data(), fields.size()}, (whole.flags & GPUCORE_FIELDS_IN_ORDER) != 0,
                         [&](size_t index) { add_part(fields[index].arg); });
 }
 

@@ -174,7 +174,7 @@ class Arguments {
   void list_range(const Layout& layout, uint64_t address);
   void** extra_with_ranges() noexcept;
 
-  void fill_part(const ArgumentSlot& slot, std::byte* bytes, PathStep step, FunctionRef<void()> fill);
+  void fill_part(const ArgumentSlot& slot, std::byte* bytes, PathStep&& step, FunctionRef<void()> fill);
   void fill_field(size_t index, FunctionRef<void()> fill);
   void fill_in_order(size_t count, AddItem add_item);
   NamedItems items_by_name(std::span<const std::string_view> names) const;

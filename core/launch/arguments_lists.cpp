@@ -51,7 +51,7 @@ bool write_bit_field(const DataType::Field& field, const std::byte* whole, std::
 }  // namespace
 
 // Makes `slot` the next while `fill` runs.
-void Arguments::fill_part(const ArgumentSlot& slot, std::byte* bytes, PathStep step,
+void Arguments::fill_part(const ArgumentSlot& slot, std::byte* bytes, PathStep&& step,
                           FunctionRef<void()> fill) {
   if (depth_ == kMostPartDepth)
     refuse(name_of_next(), " has parts that nest more than ", kMostPartDepth, " deep");

@@ -157,7 +157,7 @@ gpucore_arg ArgumentReader::read_items(py::handle tuple, const ArgumentPlace& pl
   const auto objects = items_of(tuple);
   auto* const items = room_inside<gpucore_arg>(place, objects.size());
   for (size_t index = 0; index < objects.size(); ++index)
-    items[index] = read(objects[index], {&place, index, {}, place.depth + 1});
+    read_into(items[index], objects[index], {&place, index, {}, place.depth + 1});
   return gpucore_arg_list(items, objects.size());
 }
 
@@ -171,7 +171,8 @@ gpucore_arg ArgumentReader::read_fields(py::handle dict, const ArgumentPlace& pl
       PyErr_Clear();
       refuse("%U has the key %R, which is not the name of a field", label_of(place).ptr(), key.ptr());
     }
-    fields[count] = {name, read(object, {&place, count, key, place.depth + 1})};
+    fields[count].name = name;
+    read_into(fields[count].arg, object, {&place, count, key, place.depth + 1});
     ++count;
   }
   return gpucore_arg_fields(fields, count);

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <cstddef>
+#include <new>
 #include <span>
 #include <vector>
 
@@ -35,7 +36,8 @@ class ArgumentReader {
   gpucore_arg read_unusual(py::handle object, const ArgumentPlace& place);
   gpucore_arg read(py::handle object, const ArgumentPlace& place) {
     gpucore_arg argument;
-    return read_usual(object, argument) ? argument : read_unusual(object, place);
+    read_into(argument, object, place);
+    return argument;
   }
 
   Operands& operands() { return operands_; }
@@ -53,6 +55,9 @@ class ArgumentReader {
   py::str label_of(const ArgumentPlace& place) const;
 
  private:
+  void read_into(gpucore_arg& argument, py::handle object, const ArgumentPlace& place) {
+    if (!read_usual(object, argument)) argument = read_unusual(object, place);
+  }
   static bool read_record(py::handle object, gpucore_arg& argument);
   gpucore_arg read_items(py::handle tuple, const ArgumentPlace& place);
   gpucore_arg read_fields(py::handle dict, const ArgumentPlace& place);
@@ -80,16 +85,18 @@ inline gpucore_arg array_argument(const gpucore_array& layout, py::handle dtype)
   return argument;
 }
 
+// Each is made in its place, as copying a struct that was just written in smaller pieces stalls the
+// processor.
 [[gnu::always_inline]] inline bool ArgumentReader::read_usual(py::handle object, gpucore_arg& argument) {
   if (PyLong_CheckExact(object.ptr())) {
     int64_t value = 0;
     if (!read_integer(object, value)) return false;
-    argument = gpucore_arg_int(value);
+    new (&argument) gpucore_arg(gpucore_arg_int(value));
   } else if (PyFloat_CheckExact(object.ptr())) {
-    argument = gpucore_arg_real(PyFloat_AS_DOUBLE(object.ptr()));
+    new (&argument) gpucore_arg(gpucore_arg_real(PyFloat_AS_DOUBLE(object.ptr())));
   } else if (is_array(object)) {
     open_id(object);
-    argument = array_argument(as_array(object).layout, as_array(object).dtype);
+    new (&argument) gpucore_arg(array_argument(as_array(object).layout, as_array(object).dtype));
   } else {
     return read_record(object, argument);
   }
