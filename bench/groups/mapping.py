@@ -85,10 +85,10 @@ def serve(pipe: Connection) -> None:
 
 
 def passing() -> None:
-    context, spawn = gpucore.context(), multiprocessing.get_context("spawn")
+    context = gpucore.context()
     stream, pool = context.stream(), context.create_pool(shareable=True)
-    pipe, theirs = spawn.Pipe()
-    child = spawn.Process(target=serve, args=(theirs,), daemon=True)
+    pipe, theirs = multiprocessing.Pipe()
+    child = multiprocessing.Process(target=serve, args=(theirs,), daemon=True)
     child.start()
     theirs.close()
 
@@ -166,14 +166,15 @@ def growing() -> None:
         return Sample(bare_driver().call("grow", STEP, STEPS))
 
     def peer() -> Sample:
+        """Each buffer grows only once, as cuda.core may have to move it, and cannot move one that has grown."""
         core, its_stream = cuda_core().core, cuda_core().stream
         resource = core.VirtualMemoryResource(cuda_core().device)
-        buffers = [resource.allocate(STEP)]
+        buffers = []
 
-        def grow(size: int) -> None:
-            buffers.append(resource.modify_allocation(buffers[-1], size))
+        def grow(buffer: Any) -> None:
+            buffers.append(resource.modify_allocation(buffer, 2 * STEP))
 
-        time = sum(seconds(grow, size) for size in sizes)
+        time = sum(seconds(grow, resource.allocate(STEP)) for _ in sizes)
         buffers[-1].fill(MARK, stream=its_stream)
         report.check(last_byte(buffers[-1]) == MARK, "a buffer that has grown")
         return Sample(time / STEPS)
@@ -184,4 +185,5 @@ def growing() -> None:
 
 
 if __name__ == "__main__":
+    multiprocessing.set_start_method("spawn")
     report.run(passing, growing)
