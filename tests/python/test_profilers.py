@@ -56,8 +56,9 @@ def test_work_is_named_within_the_users_ranges(run_python, profiler):
 @pytest.mark.gpu
 def test_a_stream_is_named(run_python, profiler):
     program = "stream = gpucore.context().stream(name='main'); print(hex(stream.native))"
-    heard, native = run_python(program, NVTX_INJECTION64_PATH=profiler).stdout.splitlines()
-    assert heard == f"stream {native} is main"
+    lines = run_python(program, NVTX_INJECTION64_PATH=profiler).stdout.splitlines()
+    (native,) = (line for line in lines if line.startswith("0x"))
+    assert f"stream {native} is main" in lines
 
 
 def test_a_profiler_that_cannot_be_loaded_changes_nothing(run_python):

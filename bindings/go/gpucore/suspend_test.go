@@ -89,10 +89,11 @@ func TestAWaitIgnoresLaterWork(t *testing.T) {
 	other := use(r.gpu.NewStream(nil))(t)
 	kernel := r.kernel("wait_for_gate")
 	later := use(gpucore.AllocatePinned[int32](r.gpu, 2, gpucore.Mapped|gpucore.Zeroed))(t)
+	got := make([]int32, 4)
+	ok(t, gpucore.Download(other, got, slice)) // A first one pins memory, which may hold up every other call.
 	open := r.gate(r.stream)
 	ok(t, gpucore.Fill(r.stream, slice, 7))
 	ok(t, other.WaitStream(r.stream))
-	got := make([]int32, 4)
 	results := []<-chan error{
 		background(func() error { return other.Synchronize(t.Context()) }),
 		background(func() error { return r.gpu.Synchronize(t.Context()) }),
