@@ -166,7 +166,7 @@ def growing() -> None:
         return Sample(bare_driver().call("grow", STEP, STEPS))
 
     def peer() -> Sample:
-        """Each buffer grows only once, as cuda.core may have to move it, and cannot move one that has grown."""
+        """Each buffer grows once, as cuda.core may have to move it, and cannot move one that has grown."""
         core, its_stream = cuda_core().core, cuda_core().stream
         resource = core.VirtualMemoryResource(cuda_core().device)
         buffers = []
