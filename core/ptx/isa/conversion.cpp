@@ -68,9 +68,10 @@ double half_to_double(uint16_t bits) {
 }
 
 uint16_t double_to_half(double value, Mode mode) {
-  if (!std::isnan(value) || mode.saturate || mode.bfloat) return write_half(value, mode);
+  if (!std::isnan(value) || mode.saturate) return write_half(value, mode);
   const auto bits = std::bit_cast<uint64_t>(value);
-  return static_cast<uint16_t>(bits >> 63 << 15 | 0x7e00 | (bits >> 42 & 0x3ff));
+  const uint64_t magnitude = mode.bfloat ? 0x7fc0 | (bits >> 45 & 0x7f) : 0x7e00 | (bits >> 42 & 0x3ff);
+  return static_cast<uint16_t>(bits >> 63 << 15 | magnitude);
 }
 
 uint16_t single_to_half(float value, Mode mode) { return write_half(value, mode); }
@@ -81,10 +82,17 @@ uint32_t to_half_pair(float high, float low, Mode mode) {
   return uint32_t{write_half(high, mode)} << 16 | write_half(low, mode);
 }
 
+// The assembler makes .rna from integer instructions, which only cut a NaN short.
 uint32_t to_tensor_float(float value, Mode mode) {
-  if (std::isnan(value)) return std::bit_cast<uint32_t>(value) & 0xffffe000;
+  if (std::isnan(value) && mode.rounding == Rounding::nearest_away)
+    return std::bit_cast<uint32_t>(value) & 0xffffe000;
   if (mode.relu && value <= 0) return 0;
   return static_cast<uint32_t>(round_to(kTensorFloat, value, mode.rounding) << 13);
+}
+
+// So is its .satfinite, which steps back from a NaN as it does from an infinity.
+uint32_t finite_tensor_float(uint32_t bits) {
+  return (~bits & kSingle.infinity()) == 0 ? bits - 0x2000 : bits;
 }
 
 // A NaN stays one.
@@ -146,8 +154,8 @@ class Conversion {
  private:
   Operand input(size_t index) {
     const Operand value = d_.input(index, from_);
-    if (!stays_finite_) return value;
-    const float most = to_ == Type::tf32 ? 0x1.ffcp127F : mode_.bfloat ? 0x1.fep127F : 0x1.ffcp15F;
+    if (!stays_finite_ || to_ == Type::tf32) return value;
+    const float most = mode_.bfloat ? 0x1.fep127F : 0x1.ffcp15F;
     return d_.apply<clamp_magnitude>(value, d_.constant(Type::f32, to_lane(most)));
   }
 
@@ -195,8 +203,9 @@ class Conversion {
       value = d_.apply<half_to_double>(value);
       from_ = Type::f64;
     } else if (is_half(from_)) {
-      const Mode mode{.bfloat = is_bfloat(from_), .flush = flushes_ && is_bfloat(from_)};
+      const Mode mode{.bfloat = is_bfloat(from_)};
       value = d_.compute(with_f16c(lanewise<read_half>(), F16cOperation::widen, mode), {value}, mode);
+      if (flushes_ && mode.bfloat) value = d_.apply<flush_single>(value);
       from_ = Type::f32;
     } else if (from_ == Type::f32 && flushes_) {
       value = d_.apply<flush_single>(value);
@@ -224,7 +233,8 @@ class Conversion {
       return d_.compute(with_f16c(lanewise<single_to_half>(), F16cOperation::narrow, mode_), {value}, mode_);
     }
     d_.require(from_ == Type::f32);
-    return d_.compute(lanewise<to_tensor_float>(), {value}, mode_);
+    value = d_.compute(lanewise<to_tensor_float>(), {value}, mode_);
+    return stays_finite_ ? d_.apply<finite_tensor_float>(value) : value;
   }
 
   Operand finish_real(Operand value) {
