@@ -284,7 +284,9 @@ stage_compute_sanitizer() {
   local unfit='*.AHeldStreamDoesNotHoldUpAnother:*.CudasOwnStreamsCan*:*.AThousandPassAValueAlong'
   unfit+=':*.SynchronizeCoversEveryStream*:*.OrdersAnotherStreamEvenOnce*'
   unfit+=':StallTest.*'
-  unfit+=':Fault.*:Process.*' # Their work is done in child processes, which it does not watch.
+  # These use the GPU in child processes, which it does not watch, and which hang under it.
+  unfit+=':Fault.*:Process.*:*InANewProcess:*.AChildWrites*:*.HelpersKeepToTheirCount*:*.AShutdownLeavesIt*'
+  unfit+=':Toolchain.IsNotNeededToLoadImages'
   # Tests provoke the driver's errors on purpose. Without padding, an overrun lands in the next array.
   local sanitizer=(compute-sanitizer --error-exitcode 1 --report-api-errors no --target-processes application-only
     --padding 256)
