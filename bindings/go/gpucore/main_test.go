@@ -66,6 +66,10 @@ func newRig(t testing.TB) *rig { return newRigOn(t, gpucore.DefaultDevice) }
 func newRigOn(t testing.TB, device gpucore.Device) *rig {
 	t.Helper()
 	gpu := use(gpucore.Open(device))(t)
+	// An earlier test's modules and pinned memory go first. Behind a gate, their release would hold up the driver.
+	if os.Getenv(childVariable) == "" {
+		ok(t, gpu.Synchronize(context.Background()))
+	}
 	return &rig{t: t, gpu: gpu, device: must(gpu.Info())(t).Device, stream: use(gpu.NewStream(nil))(t)}
 }
 
