@@ -1,6 +1,5 @@
 #include "core/compile/binary_format.hpp"
 
-#include "core/support/arithmetic.hpp"
 #include "core/support/error.hpp"
 
 namespace gpucore {
@@ -19,8 +18,8 @@ Digest checksum_by_words(std::string_view content) {
   return Digest(std::string(reinterpret_cast<const char*>(lanes.data()), sizeof lanes).append(content));
 }
 
-Digest checksum_in(const Envelope& envelope, std::string_view content) {
-  return envelope.is_summed_by_bytes ? Digest(content) : checksum_by_words(content);
+Digest checksum_in(const SealedFormat& format, std::string_view content) {
+  return format.is_summed_by_bytes ? Digest(content) : checksum_by_words(content);
 }
 
 }  // namespace
@@ -42,17 +41,14 @@ std::string Digest::hex() const {
   return digits;
 }
 
-std::string_view ByteReader::bytes_at(uint64_t offset, uint64_t size) const {
-  if (!fits_within(offset, size, bytes_.size())) {
-    fail(ErrorKind::compile, "is truncated: it needs ", size, " bytes at offset ", offset, ", and has only ",
-         bytes_.size());
-  }
-  return bytes_.substr(offset, size);
+void ByteReader::fail_as_truncated(uint64_t offset, uint64_t size) const {
+  fail(ErrorKind::compile, "is truncated: it needs ", size, " bytes at offset ", offset, ", and has only ",
+       bytes_.size());
 }
 
 void fail_as_damaged(std::string_view detail) { fail(ErrorKind::compile, "is damaged: ", detail); }
 
-std::string Envelope::seal(std::string_view payload) const {
+std::string SealedFormat::seal(std::string_view payload) const {
   ByteWriter fields;
   fields.number(version);
   fields.string(payload);
@@ -61,7 +57,7 @@ std::string Envelope::seal(std::string_view payload) const {
   return sealed;
 }
 
-std::string_view Envelope::open(std::string_view sealed) const {
+std::string_view SealedFormat::open(std::string_view sealed) const {
   ByteReader reader(sealed);
   if (reader.bytes(magic.size()) != magic) fail_as_damaged("it does not begin as it should");
   if (const auto found = reader.number<uint32_t>(); found != version) {

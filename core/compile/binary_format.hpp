@@ -1,4 +1,4 @@
-// The pieces of the stored formats: little-endian fields, a digest, and a sealed envelope.
+// The pieces of the stored formats: little-endian fields, a digest, and a seal.
 #pragma once
 
 #include <array>
@@ -7,6 +7,8 @@
 #include <cstring>
 #include <string>
 #include <string_view>
+
+#include "core/support/arithmetic.hpp"
 
 namespace gpucore {
 
@@ -54,7 +56,10 @@ class ByteReader {
  public:
   explicit ByteReader(std::string_view bytes) : bytes_(bytes) {}
 
-  std::string_view bytes_at(uint64_t offset, uint64_t size) const;
+  std::string_view bytes_at(uint64_t offset, uint64_t size) const {
+    if (!fits_within(offset, size, bytes_.size())) fail_as_truncated(offset, size);
+    return {bytes_.data() + offset, size};
+  }
 
   template <class Plain>
   Plain at(uint64_t offset) const {
@@ -78,6 +83,8 @@ class ByteReader {
   bool done() const { return position_ == bytes_.size(); }
 
  private:
+  [[noreturn]] void fail_as_truncated(uint64_t offset, uint64_t size) const;
+
   std::string_view bytes_;
   uint64_t position_ = 0;
 };
@@ -86,7 +93,7 @@ class ByteReader {
 
 // A stored file is: 8 bytes of magic, a 32-bit version, a 64-bit length, the payload, and a checksum of
 // all that.
-struct Envelope {
+struct SealedFormat {
   std::string_view magic;
   uint32_t version;
   bool is_summed_by_bytes = false;  // The checksum is the plain digest, which is some twenty times slower.

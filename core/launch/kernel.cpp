@@ -20,7 +20,6 @@ Kernel::Kernel(Module& module, cu::Function native, KernelSignature signature)
       native_(native),
       signature_(std::move(signature)),
       slots_(signature_.parameters),
-      description_(text(signature_)),
       gpu_ordinal_(device().id().is_cpu() ? INT32_MIN : device().id().ordinal) {
   const auto read = [&](cu::FunctionAttribute attribute) {
     int value = 0;
@@ -41,6 +40,12 @@ Kernel::Kernel(Module& module, cu::Function native, KernelSignature signature)
   for (const Parameter& parameter : signature_.parameters) {
     argument_bytes_ = std::max(argument_bytes_, parameter.offset + parameter.size);
   }
+}
+
+const std::string& Kernel::description() const {
+  const std::lock_guard lock(description_mutex_);
+  if (description_.empty()) description_ = text(signature_);
+  return description_;
 }
 
 Kernel& Kernel::twin_on(DeviceId id) {

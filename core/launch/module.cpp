@@ -145,7 +145,7 @@ std::unique_ptr<Kernel> Module::look_up(std::string_view name) {
   const cu::Result result = device_->driver().cuModuleGetFunction(&function, native_, symbol.c_str());
   if (result == cu::Result::not_found && known == nullptr)
     refuse("there is no kernel \"", name, "\"", symbols_from_driver());
-  device_->check(result, text("loading the kernel ", name));
+  if (result != cu::Result::success) device_->check(result, text("loading the kernel ", name));
   return std::make_unique<Kernel>(*this, function,
                                   known != nullptr ? *known : signature_from_driver(function, symbol));
 }

@@ -32,7 +32,7 @@ class Kernel {
   cu::Function native() const noexcept { return native_; }
   const KernelSignature& signature() const noexcept { return signature_; }
   const ArgumentSlot* slots() const noexcept { return slots_.data(); }
-  const std::string& description() const noexcept { return description_; }
+  const std::string& description() const;
 
   uint32_t argument_bytes() const noexcept { return argument_bytes_; }
   uint32_t registers() const noexcept { return registers_; }
@@ -72,7 +72,8 @@ class Kernel {
   cu::Function native_;
   KernelSignature signature_;
   ArgumentSlots slots_;
-  std::string description_;
+  mutable std::mutex description_mutex_;
+  mutable std::string description_;  // Written at first need.
   int32_t gpu_ordinal_;
   uint32_t argument_bytes_ = 0;
   uint32_t registers_ = 0;

@@ -13,7 +13,7 @@
 
 namespace gpucore {
 
-inline constexpr Envelope kCacheEntryFormat{.magic = "\x89GPUK\r\n\x1A", .version = 4};
+inline constexpr SealedFormat kCacheEntryFormat{.magic = "\x89GPUK\r\n\x1A", .version = 4};
 
 struct CacheEntry {
   // All that is known before compiling, in full: a digest only finds an entry, and never vouches for it.

@@ -20,7 +20,7 @@ namespace {
 
 constexpr std::string_view kEntrySuffix = ".kernel";
 constexpr std::string_view kNoteSuffix = ".tuning";
-constexpr Envelope kNote{.magic = "\x89GPUN\r\n\x1A", .version = 1};
+constexpr SealedFormat kNote{.magic = "\x89GPUN\r\n\x1A", .version = 1};
 constexpr std::chrono::nanoseconds kAbandonedAfter = std::chrono::minutes(10);
 
 // Measuring a full cache takes longer than a compile, so it is done once for every 1/256 of the limit that is

@@ -80,6 +80,14 @@ std::optional<FlowStep> step_of(MachineInstruction instruction, size_t index, ui
   return instruction.reads_workspace(architecture) ? std::optional(FlowStep{read_workspace}) : std::nullopt;
 }
 
+bool reads_workspace(const MachineCode& section, uint32_t architecture) {
+  ByteReader code(section.bytes);
+  for (size_t left = section.bytes.size() / sizeof(MachineInstruction); left > 0; --left) {
+    if (code.number<MachineInstruction>().reads_workspace(architecture)) return true;
+  }
+  return false;
+}
+
 // A section's private functions follow its own code, and each becomes a routine.
 void add_routines_of(const MachineCode& section, uint32_t architecture, std::vector<FlowRoutine>& routines) {
   const size_t count = section.bytes.size() / sizeof(MachineInstruction);
@@ -122,7 +130,8 @@ void add_routines_of(const MachineCode& section, uint32_t architecture, std::vec
 }  // namespace
 
 GridSyncs grid_syncs_in_machine_code(const std::vector<MachineCode>& sections, uint32_t architecture) {
-  if (architecture < kFirstWideArchitecture) return {};
+  const auto may_sync = [&](const MachineCode& section) { return reads_workspace(section, architecture); };
+  if (architecture < kFirstWideArchitecture || std::ranges::none_of(sections, may_sync)) return {};
   std::vector<FlowRoutine> routines;
   for (const MachineCode& section : sections) add_routines_of(section, architecture, routines);
   return grid_syncs_in(routines);

@@ -9,7 +9,7 @@
 namespace gpucore {
 namespace {
 
-constexpr Envelope kSavedModuleVersion1{
+constexpr SealedFormat kSavedModuleVersion1{
     .magic = kSavedModule.magic, .version = 1, .is_summed_by_bytes = true};
 
 void write_codes(ByteWriter& writer, const std::vector<Program>& programs) {

@@ -13,7 +13,7 @@
 namespace gpucore {
 
 // The line ends in the magic show a transfer in text mode.
-inline constexpr Envelope kSavedModule{.magic = "\x89GPUM\r\n\x1A", .version = 2};
+inline constexpr SealedFormat kSavedModule{.magic = "\x89GPUM\r\n\x1A", .version = 2};
 
 // Make one with std::make_shared. Each program is read only when it is chosen.
 class SavedModule : public std::enable_shared_from_this<SavedModule> {
