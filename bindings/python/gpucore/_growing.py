@@ -9,7 +9,6 @@ from gpucore import _capi as capi
 from gpucore import _native
 from gpucore._array import Address, Array
 from gpucore._native import Handle
-from gpucore._wait import wait_options
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
@@ -29,9 +28,7 @@ class GrowingBuffer:
 
         Earlier arrays stay valid, and the buffer never shrinks. If it fails, the buffer is as it was.
         """
-        array = _native.view_in_buffer(self._start, shape, dtype, None, 0, False)
-        capi.buffer_grow(array, array.nbytes, wait_options(timeout))
-        return array
+        return _native.grown_view(self._start, shape, dtype, timeout)
 
     @property
     def nbytes(self) -> int:

@@ -176,6 +176,7 @@ def view_in_buffer(
     read_only: bool,
     /,
 ) -> Array: ...
+def grown_view(start: Array, shape: Shape, dtype: DTypeLike, timeout: float | None, /) -> Array: ...
 def adopt(
     context: Handle,
     address: int,

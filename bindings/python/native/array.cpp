@@ -176,6 +176,16 @@ py::object view_in_buffer(py::handle array, py::handle shape, py::handle dtype, 
   return view;
 }
 
+// An array at the start of a growing buffer, which grows to hold it.
+py::object grown_view(py::handle start, py::handle shape, py::handle dtype, py::handle timeout) {
+  py::object array = view_in_buffer(start, shape, dtype, py::none(), 0, false);
+  const gpucore_buffer buffer{open_id(array)};
+  const uint64_t size = extent_of(layout_of(array)).size;
+  const gpucore_wait_options wait = wait_options(timeout);
+  call_without_gil([&] { return gpucore_buffer_grow(buffer, size, &wait); });
+  return array;
+}
+
 // `address` is that of the element at index 0. `finished` is called only if this succeeds.
 py::object adopt(py::handle context, py::handle address, py::handle shape, py::handle dtype,
                  py::handle strides, uint32_t flags, py::handle finished) {
@@ -256,6 +266,7 @@ void bind_array(py::module_& module) {
             slot(Py_tp_methods, methods), slot(Py_tp_getset, properties)});
   module.def("wrap_buffer", wrap_buffer);
   module.def("view_in_buffer", view_in_buffer);
+  module.def("grown_view", grown_view);
   module.def("adopt", adopt);
 }
 
