@@ -284,9 +284,6 @@ stage_compute_sanitizer() {
   local unfit='*.AHeldStreamDoesNotHoldUpAnother:*.CudasOwnStreamsCan*:*.AThousandPassAValueAlong'
   unfit+=':*.SynchronizeCoversEveryStream*:*.OrdersAnotherStreamEvenOnce*'
   unfit+=':StallTest.*'
-  # These use the GPU in child processes, which it does not watch, and which hang under it.
-  unfit+=':Fault.*:Process.*:*InANewProcess:*.AChildWrites*:*.HelpersKeepToTheirCount*:*.AShutdownLeavesIt*'
-  unfit+=':Toolchain.IsNotNeededToLoadImages'
   # Tests provoke the driver's errors on purpose. Without padding, an overrun lands in the next array.
   local sanitizer=(compute-sanitizer --error-exitcode 1 --report-api-errors no --target-processes application-only
     --padding 256)
