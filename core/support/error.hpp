@@ -36,6 +36,9 @@ class Error : public std::runtime_error {
 
   Error(ErrorKind kind, const std::string& message, int32_t driver_code = 0, uint32_t flags = 0)
       : std::runtime_error(message), kind_(kind), driver_code_(driver_code), flags_(flags) {}
+  Error(ErrorKind kind, const std::string& message, ErrorDetails details) : Error(kind, message) {
+    details_ = std::make_shared<ErrorDetails>(std::move(details));
+  }
 
   ErrorKind kind() const noexcept { return kind_; }
   int32_t driver_code() const noexcept { return driver_code_; }
@@ -82,9 +85,7 @@ template <class... Parts>
 template <class... Parts>
 [[noreturn, gnu::cold, gnu::noinline]] void fail_about(ErrorKind kind, ErrorDetails details,
                                                        const Parts&... parts) {
-  Error error(kind, text(parts...));
-  error.describe([&](ErrorDetails& own) { own = std::move(details); });
-  throw Error(error);
+  throw Error(kind, text(parts...), std::move(details));
 }
 
 // The commonest failure: the caller's mistake.
