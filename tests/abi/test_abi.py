@@ -51,6 +51,21 @@ def test_exports_are_exactly_the_headers_functions():
     assert exports() == {f"{name}@@GPUCORE_1" for name in names}
 
 
+def test_the_fault_injection_tour_calls_every_function_that_is_new_and_can_fail():
+    tour = "".join(path.read_text() for path in (HERE.parent / "abuse").glob("tour*"))
+    called = {*re.findall(r"gpucore_\w+(?=\()", tour)}
+    called |= {f"gpucore_{kind}_release" for kind in re.findall(r"RELEASE\((\w+)", tour)}
+    declared = header.read_declarations(header.MAIN_HEADER)
+    can_fail = {each.name for each in declared if isinstance(each, header.Function) and each.can_fail}
+    assert can_fail - functions_in(FIRST / "frozen.c") - called == set()
+
+
+def test_the_frozen_clients_call_every_function_that_is_new():
+    clients = "".join((version / "client.c").read_text() for version in VERSIONS)
+    called = {*re.findall(r"gpucore_\w+(?=\()", clients)}
+    assert functions_in(header.MAIN_HEADER) - functions_in(FIRST / "frozen.c") - called == set()
+
+
 def test_library_has_its_soname_and_needs_nothing_of_cuda():
     section = output_of("readelf", "-d", LIBRARY)
     assert "[libgpucore.so.1]" in section

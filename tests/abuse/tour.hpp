@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cstring>
+#include <memory>
 #include <ostream>
 #include <stdexcept>
 #include <string>
@@ -124,12 +125,26 @@ struct Opened {
   Kernel kernel;
 };
 
+// For a call whose result is an error: `STEP(kept.keep(call, kind))` fails only with one of another kind.
+class KeptError {
+ public:
+  gpucore_error* keep(gpucore_error* error, int32_t kind) {
+    if (gpucore_error_kind(error) != kind) return error;
+    error_.reset(error);
+    return nullptr;
+  }
+  gpucore_error* get() const { return error_.get(); }
+
+ private:
+  std::unique_ptr<gpucore_error, void (*)(gpucore_error*)> error_{nullptr, gpucore_error_release};
+};
+
 inline void count_call(void* counter) { ++*static_cast<std::atomic<int>*>(counter); }
 
 struct Leg {
   const char* name;
   void (*walk)(Tour&);
-  uint64_t allocation_step = 1;  // More where a leg makes thousands, nearly all in the CPU device's parser.
+  uint64_t allocation_step = 1;  // More where a leg makes thousands, most of them in parsers.
 };
 
 inline void PrintTo(const Leg& leg, std::ostream* out) { *out << leg.name; }

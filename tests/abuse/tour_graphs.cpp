@@ -32,6 +32,7 @@ void graphs_and_partitions(Tour& tour) {
     RELEASE(buffer, scratch);
   } while (!TRY(gpucore_stream_end_capture(origin, graph.out())) ||
            !TRY(gpucore_graph_set_args(graph, 0, args, 2)));
+  STEP(gpucore_graph_get_kernel(graph, 0, gpu.kernel.out()));
   STEP(gpucore_stream_wait_stream(origin, gpu.stream));
   STEP(gpucore_stream_replay(origin, graph));
   RELEASE(graph, graph);

@@ -87,7 +87,8 @@ void tensor_maps(Tour& tour) {
       "cp.async.bulk.commit_group; cp.async.bulk.wait_group 0; }";
   const Setting hopper("GPUCORE_CPU_ARCH", "90");
   Opened gpu(tour);
-  STEP(gpucore_module_load(gpu.context, kTakesMap.data(), kTakesMap.size(), gpu.module.out()));
+  STEP(gpucore_module_load_cancellable(gpu.context, kTakesMap.data(), kTakesMap.size(), nullptr,
+                                       gpu.module.out()));
   STEP(gpucore_module_get_kernel(gpu.module, "put", gpu.kernel.out()));
   const Buffer buffer = gpu.upload({1, 2, 3, 4, 0, 0, 0, 0});
   const gpucore_array array{.buffer = buffer,
@@ -97,6 +98,14 @@ void tensor_maps(Tour& tour) {
                             .strides = {4}};
   const int64_t box = 4;
   Owned<gpucore_tensor_map, gpucore_tensor_map_release> map;
+  const Tensor foreign(reinterpret_cast<void*>(address_of(buffer)), {dlpack::DeviceType::cuda, 0}, {8});
+  gpucore_tensor_map_info info{sizeof info};
+  gpucore_array_extent extent{sizeof extent};
+  STEP(gpucore_tensor_map_create_foreign(static_cast<const dlpack::Tensor*>(&foreign), array.type, &box, 1,
+                                         nullptr, map.out()));
+  STEP(gpucore_tensor_map_get_info(map, &info));
+  STEP(gpucore_array_get_extent(&array, &extent));
+  require(info.box_bytes == 16 && extent.size == 32, "wrong sizes");
   STEP(gpucore_tensor_map_create(&array, &box, 1, nullptr, map.out()));
   const gpucore_launch_config config = grid_of(1, 1);
   const gpucore_arg argument = gpucore_arg_tensor_map(map);

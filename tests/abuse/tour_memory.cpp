@@ -67,10 +67,10 @@ void host_memory(Tour& tour) {
     RELEASE(pinned, pinned.handle);
   }
   Registration registrations[2];
-  for (const int which : {0, 1}) {
-    STEP(gpucore_registration_create(gpu.context, &own[which], 4, 0, registrations[which].out()));
-    STEP(gpucore_stream_download_async(gpu.stream, &own[which], buffer, 0, 4));
-  }
+  STEP(gpucore_registration_create(gpu.context, &own[0], 4, 0, registrations[0].out()));
+  STEP(
+      gpucore_registration_create_cancellable(gpu.context, &own[1], 4, 0, patient(), registrations[1].out()));
+  for (uint32_t& word : own) STEP(gpucore_stream_download_async(gpu.stream, &word, buffer, 0, 4));
   STEP(gpucore_registration_release_async(registrations[1], count_call, &releases));
   registrations[1].take();
   STEP(gpucore_registration_release(registrations[0], patient()));

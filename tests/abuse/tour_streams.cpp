@@ -1,3 +1,5 @@
+#include <thread>
+
 #include "tests/abuse/tour.hpp"
 
 namespace gpucore::test {
@@ -20,6 +22,12 @@ void devices_and_streams(Tour& tour) {
   STEP(gpucore_thread_push_device(GPUCORE_CPU_DEVICE));
   STEP(gpucore_thread_get_device(&number));
   STEP(gpucore_thread_pop_device());
+  STEP(gpucore_trace_is_on(&number));
+  STEP(gpucore_trace_push_range("a range whose name is not short"));
+  STEP(gpucore_stream_set_name(gpu.stream, "a stream whose name is not short"));
+  STEP(gpucore_trace_pop_range());
+  gpucore_counters counters{sizeof counters};
+  STEP(gpucore_counters_get(&counters));
 
   Stream shared;
   Stream adopted;
@@ -66,6 +74,7 @@ void foreign_streams(Tour& tour) {
   const auto move_on = [&] { from.byte_offset = std::exchange(to.byte_offset, to.byte_offset + 4); };
   const gpucore_launch_config config = grid_of(1, 1);
   const gpucore_foreign_options options{sizeof options, &native, 1, count_call, &releases};
+  STEP(gpucore_capture_probe_set([](void*) { return 0; }, nullptr));
   STEP(gpucore_stream_share(gpu.stream, native));
   move_on();
   STEP(gpucore_kernel_call(gpu.kernel, native, &config, args, 2, nullptr));
@@ -85,6 +94,7 @@ void foreign_streams(Tour& tour) {
   uint64_t calls = 0;
   STEP(gpucore_stream_await_room(gpu.stream, patient(), &calls));
   gpu.expect(buffer, Words(5, 7));
+  STEP(gpucore_capture_probe_set(nullptr, nullptr));
   gpu.close();
   STEP(gpucore_shutdown(patient()));
   require(releases == lent, "a release did not run once for each call");
@@ -106,8 +116,36 @@ void several_devices(Tour& tour) {
   first.close();
 }
 
-TOUR(Streams, Leg{"DevicesAndStreams", devices_and_streams}, Leg{"ForeignStreams", foreign_streams},
-     Leg{"SeveralDevices", several_devices});
+void suspended_call(Tour& tour) {
+  static std::atomic<int> notices;
+  notices = 0;
+  Opened gpu(tour);
+  Pool pool;
+  const gpucore_pool_options limited{sizeof limited, 256};
+  STEP(gpucore_pool_create(gpu.context, &limited, pool.out()));
+  gpucore_allocate_options options{sizeof options, GPUCORE_MEMORY_WAIT_AT_LIMIT, pool, patient()};
+  Buffer first;
+  Buffer second;
+  STEP(gpucore_stream_allocate(gpu.stream, 256, &options, first.out()));
+
+  gpucore_wait_options wait{.struct_size = sizeof wait, .suspend_after_ns = 1};
+  options.wait = &wait;
+  KeptError suspended;
+  STEP(suspended.keep(gpucore_stream_allocate(gpu.stream, 256, &options, second.out()),
+                      GPUCORE_ERROR_TIMEOUT));
+  require(gpucore_error_flags(suspended.get()) == GPUCORE_ERROR_IS_SUSPENDED, "the call was not suspended");
+  STEP(gpucore_error_notify(suspended.get(), count_call, &notices));
+  RELEASE(buffer, first);
+  while (notices == 0) std::this_thread::yield();
+  wait = *patient();
+  wait.resumes = suspended.get();
+  STEP(gpucore_stream_allocate(gpu.stream, 256, &options, second.out()));
+  gpu.close();
+  require(notices == 1, "a suspended call was not woken exactly once");
+}
+
+TOUR(Streams, Leg{"SuspendedCall", suspended_call}, Leg{"DevicesAndStreams", devices_and_streams},
+     Leg{"ForeignStreams", foreign_streams}, Leg{"SeveralDevices", several_devices});
 
 }  // namespace
 }  // namespace gpucore::test

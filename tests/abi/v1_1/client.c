@@ -89,7 +89,7 @@ static gpucore_kernel load_kernel(gpucore_context context) {
   return kernel;
 }
 
-static void compile_with_a_wait(gpucore_context context) {
+static void call_with_a_wait(gpucore_context context) {
   int warned = 0;
   const gpucore_wait_options wait = {.struct_size = sizeof wait, .timeout_ns = 60000000000};
   const gpucore_compile_options options = {
@@ -105,6 +105,19 @@ static void compile_with_a_wait(gpucore_context context) {
   check(gpucore_program_get_info(program, &info));
   REQUIRE(strcmp(info.architectures, "compute_80") == 0 && info.header_count == 0);
   REQUIRE(warned == 1 && strstr(info.warnings, "careful"));
+  const char* path;
+  gpucore_error* error = gpucore_program_get_header(program, 0, &path);
+  REQUIRE(gpucore_error_kind(error) == GPUCORE_ERROR_ARGUMENT);
+  gpucore_error_release(error);
+  error = gpucore_module_load_file_cancellable(context, "/dev/null/module", &wait, &module);
+  REQUIRE(gpucore_error_kind(error) == GPUCORE_ERROR_IO);
+  gpucore_error_release(error);
+
+  static char memory[4096];
+  gpucore_registration registration;
+  check(gpucore_registration_create_cancellable(context, memory, sizeof memory, 0, &wait, &registration));
+  check(gpucore_registration_release(registration, &wait));
+
   check(gpucore_program_serialize(program, &bytes, &size));
   check(gpucore_module_load_cancellable(context, bytes, size, &wait, &module));
   check(gpucore_module_get_kernel_cancellable(module, "k", &wait, &kernel));
@@ -372,11 +385,27 @@ static void tune_for_another_size_and_time(gpucore_context context) {
   REQUIRE(*warning == 0);
   check(gpucore_tuning_extract(tuning, GPUCORE_BEST_TRIAL, &winner));
   check(gpucore_tuning_release(tuning));
-  check(gpucore_tuning_apply(winner, context, 0, &tuned, &config));
+  gpucore_program program;
+  check(gpucore_tuning_compile(winner, 0, "compute_80", NULL, &config, &program));
+  check(gpucore_program_release(program));
+  REQUIRE(config.grid[0] == 2);
+  check(gpucore_tuning_apply_cancellable(winner, context, 0, NULL, &tuned, &config));
   check(gpucore_tuning_configure(winner, 0, tuned.kernel, &larger, 1, NULL, NULL, &config, &warning));
   REQUIRE(config.grid[0] == 8 && *warning == 0);
   check(gpucore_stream_time(tuned.stream, tuned.kernel, &config, &larger, 1, &time_options, NULL, &timing));
   REQUIRE(timing.samples >= 3);
+
+  gpucore_graph graph;
+  gpucore_kernel captured;
+  gpucore_kernel_info info = {.struct_size = sizeof info};
+  check(gpucore_stream_begin_capture(tuned.stream));
+  check(gpucore_stream_launch(tuned.stream, tuned.kernel, &config, &larger, 1));
+  check(gpucore_stream_end_capture(tuned.stream, &graph));
+  check(gpucore_graph_get_kernel(graph, 0, &captured));
+  check(gpucore_kernel_get_info(captured, &info));
+  REQUIRE(strcmp(info.name, "idle") == 0);
+  check(gpucore_kernel_release(captured));
+  check(gpucore_graph_release(graph));
 
   check(gpucore_stream_release(tuned.stream));
   check(gpucore_kernel_release(tuned.kernel));
@@ -564,7 +593,7 @@ int main(void) {
   const gpucore_kernel scale = load_kernel(context);
   run_beside_another_library(context, scale);
   describe_host_memory();
-  compile_with_a_wait(context);
+  call_with_a_wait(context);
   read_and_pass_a_struct(context);
   read_details_and_counters(context, scale);
   adopt_a_pool(context);

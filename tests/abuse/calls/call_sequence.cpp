@@ -17,9 +17,7 @@ void run_call_sequence(const uint8_t* bytes, size_t size) {
     for (int made = 0; made < kMostCalls && bytes != end; ++made) {
       const ApiCall& call = api_calls()[next() % api_calls().size()];
       // One would empty the cache that every run relies on, and the other takes long by design.
-      if (call.name == "gpucore_compiler_clear_cache" || call.name == "gpucore_tuning_run" ||
-          call.name == "gpucore_stream_time")
-        continue;
+      if (call.name == "gpucore_compiler_clear_cache" || call.name == "gpucore_tuning_run") continue;
       std::vector<Choice> arguments;
       for (size_t index = 0; index < call.parameters.size(); ++index) {
         // Most arguments are good, or few calls would get past their checks.

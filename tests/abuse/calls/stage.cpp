@@ -265,11 +265,27 @@ uint64_t Stage::result_space(size_t size, uint32_t struct_size) {
   return word_of(results_.emplace_back(space, space).first.data());
 }
 
+namespace {
+
+// The functions that cannot fail. They take any error, and null too.
+void read_details_of(const gpucore_error* error) {
+  const size_t texts = std::strlen(gpucore_error_kernel(error)) +
+                       std::strlen(gpucore_error_parameter(error)) + std::strlen(gpucore_error_file(error));
+  const bool has_details = texts != 0 || (gpucore_error_argument(error) | gpucore_error_line(error) |
+                                          gpucore_error_flags(error) | gpucore_error_system_code(error)) != 0;
+  if (error == nullptr && has_details) throw std::runtime_error("a call that worked has an error's details");
+  if (gpucore_error_kind(error) == GPUCORE_ERROR_HAZARD && gpucore_error_finding_count(error) == 0)
+    throw std::runtime_error("a hazard has no findings");
+}
+
+}  // namespace
+
 Outcome Stage::perform(const ApiCall& call, const std::vector<Choice>& arguments) {
   std::vector<uint64_t> words;
   for (const Choice& choice : arguments) words.push_back(choice.make());
   gpucore_error* error = call.invoke(words.data());
   Outcome outcome{gpucore_error_kind(error), gpucore_error_message(error)};
+  read_details_of(error);
   gpucore_error_release(error);
   outcome.wrote_results = std::any_of(results_.begin(), results_.end(),
                                       [](const auto& each) { return each.first != each.second; });

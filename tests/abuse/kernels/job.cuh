@@ -1,0 +1,3 @@
+struct Job {
+  unsigned count, gain;
+};
