@@ -135,6 +135,7 @@ def test_a_winner_is_used_only_where_the_constraints_allow_it(autotune: Any, str
 def test_an_empty_call_launches_and_tunes_nothing(autotune: Any, stream: gpucore.Stream) -> None:
     scale = autotune()
     assert (doubles(scale, stream, 0), scale.winners) == (0, [])
+    assert repr(scale) == "<gpucore.Autotuned scale: 0 winners>"
 
 
 def test_arguments_end_as_after_one_launch(

@@ -81,6 +81,7 @@ def test_a_load_lays_its_box_out_in_shared_memory(stream, bulk, case, offset):
     expected[in_tile] = np.where(in_array >= 0, array.flat[in_array], np.nan if "nan_fill" in options else 0)
     np.testing.assert_array_equal(stream.download(image).view(dtype), expected)
     assert tensor_map.box_bytes == in_tile.size * array.itemsize
+    assert repr(tensor_map).startswith(f"<gpucore.TensorMap with boxes of {box}, ")
 
 
 @pytest.mark.parametrize("case", [case for case in BOXES if min(BOXES[case][3]) >= 0])

@@ -56,6 +56,7 @@ def test_finds_the_candidates_that_work(tune, ctx):
     assert best.values == {"EXACT": True, "T": "float", "threads": 32, "unused": 0.5}
     assert (best.index, best.rank, best.sm_count, best.joules) == (2, 0, ctx.device.sm_count, None)
     assert best.milliseconds > 0
+    assert f": 4 trials, the best is {best.label}, at " in repr(tuning)
     assert (tuning.ranking, tuning.front, tuning.checked) == ([best], [], True)
     assert tuning.trials[0].milliseconds is None
     np.testing.assert_array_equal(VALUES, np.arange(64))
@@ -235,6 +236,7 @@ def test_the_meter_agrees_with_nvml(ctx):
     nvml.nvmlInit()
     card = nvml.nvmlDeviceGetHandleByUUID(ctx.device.uuid)
     with gpucore.EnergyMeter(ctx) as meter:
+        assert repr(meter).startswith("<gpucore.EnergyMeter on ")
         before = nvml.nvmlDeviceGetTotalEnergyConsumption(card)
         time.sleep(1)
         used = meter.read()

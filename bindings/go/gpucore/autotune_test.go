@@ -36,6 +36,7 @@ func TestAutotunedTunesEachKeyOnceAndShipsItsWinners(t *testing.T) {
 	holds(t, r.stream, four, 0, 2, 4, 6)
 	winners := must(scale.Winners())(t)
 	equal(t, len(winners), 1)
+	equal(t, withoutID(scale), "Autotuned(id, winners=1)")
 	equal(t, []any{winners[0].Key, winners[0].Trials, winners[0].Checked, winners[0].Origin.String()},
 		[]any{"n<=4, values: float32", 2, true, "measured"})
 

@@ -188,6 +188,32 @@ func (t *Tuning) String() string { return t.description().text() }
 // LogValue gives the same to [log/slog], as a group.
 func (t *Tuning) LogValue() slog.Value { return t.description().value() }
 
+func (t *Tuned) description() description {
+	if t == nil {
+		return inState("Tuned", "nil")
+	}
+	info, err := t.Kernel.Info()
+	return describeHandle("Tuned", handleOf(t.Kernel), err, "name", info.Name)
+}
+
+// String gives the kernel's id and name.
+func (t *Tuned) String() string { return t.description().text() }
+
+// LogValue gives the same to [log/slog], as a group.
+func (t *Tuned) LogValue() slog.Value { return t.description().value() }
+
+func (a *Autotuned) description() description {
+	info := C.gpucore_autotuned_info{struct_size: C.sizeof_gpucore_autotuned_info}
+	err := check(C.gpucore_autotuned_get_info(a.raw(), &info), a)
+	return describeHandle("Autotuned", handleOf(a), err, "winners", uint64(info.winner_count))
+}
+
+// String gives the kernel's id and number of winners.
+func (a *Autotuned) String() string { return a.description().text() }
+
+// LogValue gives the same to [log/slog], as a group.
+func (a *Autotuned) LogValue() slog.Value { return a.description().value() }
+
 func (r *Registration) description() description {
 	if r == nil {
 		return inState("Registration", "nil")

@@ -18,6 +18,10 @@ type describedObject interface {
 	io.Closer
 }
 
+func withoutID(object fmt.Stringer) string {
+	return regexp.MustCompile(`id=\d+`).ReplaceAllString(object.String(), "id")
+}
+
 func TestObjectsDescribeThemselves(t *testing.T) {
 	r := newRig(t)
 	device := r.device.Device.String()
@@ -38,7 +42,7 @@ func TestObjectsDescribeThemselves(t *testing.T) {
 		"Pinned[gpucore.Float16](id, len=5)":                  use(gpucore.AllocatePinned[gpucore.Float16](r.gpu, 5, 0))(t),
 	} {
 		kind, _, _ := strings.Cut(want, "(")
-		equal(t, regexp.MustCompile(`id=\d+`).ReplaceAllString(object.String(), "id"), want)
+		equal(t, withoutID(object), want)
 		ok(t, object.Close())
 		equal(t, object.String(), kind+"(state=closed)")
 		equal(t, object.LogValue().String(), "[type="+kind+" state=closed]")

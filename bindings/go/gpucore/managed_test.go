@@ -9,6 +9,7 @@ import (
 func TestManagedMemoryIsASliceThatKernelsTake(t *testing.T) {
 	r := newRig(t)
 	managed := use(gpucore.AllocateManaged[uint32](r.gpu, 3))(t)
+	equal(t, withoutID(managed), "Managed[uint32](id, len=3)")
 	values := managed.Data()
 	copy(values, []uint32{1, 2, 3})
 	equal(t, must(gpucore.AddressOf(values).Info())(t).Kind, gpucore.PointerManaged)

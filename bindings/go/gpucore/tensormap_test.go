@@ -26,6 +26,7 @@ func TestTensorMapsPassByValueAndInStructs(t *testing.T) {
 	rows := must(gpucore.View(values, 4, 4))(t)
 	boxes := use(gpucore.NewTensorMap(rows, []int{4, 4}, &gpucore.TensorMapOptions{Steps: []int{2, 1}}))(t)
 	equal(t, must(boxes.Info())(t).BoxBytes, 32)
+	equal(t, withoutID(boxes), "TensorMap(id, box_bytes=32)")
 
 	equal(t, testing.AllocsPerRun(10, func() { ok(t, r.stream.Launch(byValue, oneThread, boxes, 0)) }), 0)
 	type job struct {

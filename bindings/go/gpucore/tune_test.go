@@ -107,6 +107,7 @@ func TestTuningIsSavedLoadedAndApplied(t *testing.T) {
 	loaded := use(gpucore.LoadTuning(path))(t)
 	tuned := use(loaded.Apply(r.gpu, nil))(t)
 	equal(t, must(tuned.Partition.SMCount())(t)+must(tuned.Rest.SMCount())(t), r.device.SMCount)
+	equal(t, withoutID(tuned), "Tuned(id, name=shift)")
 	use(tuned.Module.Kernel("plain_shift"))(t)
 	ok(t, tuned.Launch(values, tunedSteps, 64))
 	holds(t, tuned.Stream, values, ramp[float32](67)[3:]...)

@@ -17,6 +17,7 @@ from gpucore._errors import ArgumentError
 from gpucore._ffi import strings
 from gpucore._module import UNTIL_CTRL_C, Kernel, Program
 from gpucore._native import Handle
+from gpucore._summary import counted
 from gpucore._warnings import compile_and_warn, warn_of
 from gpucore.tuning._job import Reference, Search, job_of, options_of, set_variables
 from gpucore.tuning._values import Rule, Value, listed, values_in
@@ -113,7 +114,8 @@ class Autotuned(_native.AutotunedBase):
         self._model.close()
 
     def _summary(self) -> str:
-        return self.name
+        winners = capi.autotuned_get_info.get(self).winner_count
+        return f"{self.name}: {counted(winners, 'winner', 'winners')}"
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self._remake, ()
