@@ -11,8 +11,6 @@
 
 namespace gpucore::capi {
 
-namespace {
-
 std::vector<std::string> copy_strings(const char* const* strings, uint64_t count, const char* name) {
   std::vector<std::string> copies;
   for (const char* string : required_span(strings, count, name)) {
@@ -21,6 +19,8 @@ std::vector<std::string> copy_strings(const char* const* strings, uint64_t count
   }
   return copies;
 }
+
+namespace {
 
 // The size is checked before it is believed.
 std::string copy_source_text(const char* source, uint64_t size, const char* name) {

@@ -37,6 +37,8 @@ struct ProgramHandle {
   std::string ptx_text;
 };
 
+std::vector<std::string> copy_strings(const char* const* strings, uint64_t count, const char* name);
+
 CompileRequest source_request(const char* source, const gpucore_compile_options* options);
 CompileRequest file_request(const char* path, const gpucore_compile_options* options);
 

@@ -18,12 +18,6 @@ static_assert(GPUCORE_AIM_SMS_WITHIN == static_cast<int>(tune::Aim::Kind::sms_wi
 
 std::string text_or_empty(const char* words) { return words != nullptr ? words : ""; }
 
-std::vector<std::string> texts_of(const char* const* items, uint64_t count, const char* name) {
-  std::vector<std::string> texts;
-  for (const char* item : required_span(items, count, name)) texts.emplace_back(required_text(item, name));
-  return texts;
-}
-
 // 0 stands for the default.
 double amount_of(double given, const char* name, double by_default = 0) {
   if (!std::isfinite(given) || given < 0)
@@ -41,7 +35,7 @@ tune::Job job_of(const gpucore_tune_job& given) {
   for (const auto& parameter : required_span(given.parameters, given.parameter_count, "parameters")) {
     check_flags(parameter.flags, GPUCORE_PARAMETER_MACRO, "a parameter");
     job.parameters.push_back({text_or_empty(parameter.name),
-                              texts_of(parameter.values, parameter.value_count, "values"),
+                              copy_strings(parameter.values, parameter.value_count, "values"),
                               parameter.flags != 0});
   }
   if (const uint8_t* is_text = given.is_text) {
@@ -51,7 +45,7 @@ tune::Job job_of(const gpucore_tune_job& given) {
       }
     }
   }
-  job.constraints = texts_of(given.constraints, given.constraint_count, "constraints");
+  job.constraints = copy_strings(given.constraints, given.constraint_count, "constraints");
   job.launch = {text_or_empty(given.grid),         text_or_empty(given.block), text_or_empty(given.cluster),
                 text_or_empty(given.shared_bytes), given.launch_flags != 0,    given.configure != nullptr};
   return job;

@@ -35,6 +35,7 @@ struct ElementType {
     return kind == ElementKind::signed_integer || kind == ElementKind::unsigned_integer;
   }
 
+  bool is_wide_real() const { return kind == ElementKind::floating || kind == ElementKind::bfloat; }
   bool is_float8() const { return kind >= ElementKind::float8_e3m4 && kind <= ElementKind::float8_e8m0fnu; }
 
   // Neither the alignment nor the fields matter to the bytes that are copied.

@@ -41,6 +41,12 @@ std::string Digest::hex() const {
   return digits;
 }
 
+std::vector<std::string> ByteReader::strings() {
+  std::vector<std::string> values;
+  for (auto left = number<uint64_t>(); left > 0; --left) values.emplace_back(string());
+  return values;
+}
+
 void ByteReader::fail_as_truncated(uint64_t offset, uint64_t size) const {
   fail(ErrorKind::compile, "is truncated: it needs ", size, " bytes at offset ", offset, ", and has only ",
        bytes_.size());

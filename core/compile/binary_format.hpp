@@ -7,6 +7,7 @@
 #include <cstring>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "core/support/arithmetic.hpp"
 
@@ -80,6 +81,7 @@ class ByteReader {
   }
 
   std::string_view string() { return bytes(number<uint64_t>()); }
+  std::vector<std::string> strings();
   bool done() const { return position_ == bytes_.size(); }
 
  private:

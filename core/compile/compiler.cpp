@@ -201,15 +201,11 @@ CompilerStats Compiler::stats() const {
 CacheInfo Compiler::cache_info() const {
   DiskCache& disk = state_->disk;
   const auto usage = disk.usage();
-  CacheInfo info{.folder = disk.folder(),
-                 .entries = usage.entries,
-                 .bytes = usage.bytes,
-                 .limit = disk.limit(),
-                 .problem = disk.problem()};
-  const std::lock_guard lock(state_->mutex);
-  info.memory_entries = state_->memory.entries();
-  info.memory_bytes = state_->memory.bytes();
-  return info;
+  return {.folder = disk.folder(),
+          .entries = usage.entries,
+          .bytes = usage.bytes,
+          .limit = disk.limit(),
+          .problem = disk.problem()};
 }
 
 void Compiler::clear() {

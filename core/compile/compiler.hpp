@@ -31,8 +31,6 @@ struct CacheInfo {
   uint64_t entries = 0;  // On disk, as are the bytes and the limit.
   uint64_t bytes = 0;
   uint64_t limit = 0;
-  uint64_t memory_entries = 0;
-  uint64_t memory_bytes = 0;
   std::string problem;  // Why there is no disk cache; empty where there is one.
 };
 

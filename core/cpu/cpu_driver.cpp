@@ -159,11 +159,4 @@ CpuStats cpu_stats() {
   return {machine.calls, machine.injected_failures, machine.runner.launches, machine.live_objects()};
 }
 
-void observe_cpu_tasks(cpu::TaskObserver* observer) {
-  if (driver_lost_to_fork()) return;
-  auto& machine = immortal<cpu::Machine>();
-  const std::lock_guard lock(machine.mutex);
-  machine.scheduler.set_observer(observer);
-}
-
 }  // namespace gpucore

@@ -7,10 +7,6 @@
 
 namespace gpucore {
 
-namespace cpu {
-class TaskObserver;
-}
-
 struct CpuStats {
   uint64_t calls = 0;
   uint64_t injected_failures = 0;
@@ -25,8 +21,5 @@ const cu::Driver& cpu_driver();
 const cu::Driver* cpu_driver_if_started() noexcept;
 
 CpuStats cpu_stats();
-
-// Shows the observer the tasks that start from now on, which it must outlive. Null for none.
-void observe_cpu_tasks(cpu::TaskObserver* observer);
 
 }  // namespace gpucore

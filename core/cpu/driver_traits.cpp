@@ -1,10 +1,10 @@
 #include "core/cpu/driver_traits.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <vector>
 
 #include "core/driver/result.hpp"
+#include "core/support/digits.hpp"
 #include "core/support/error.hpp"
 
 namespace gpucore::cpu {
@@ -29,12 +29,7 @@ constexpr TraitWord kTraitWords[] = {
 };
 
 // -1 unless all of the text is a number.
-int number_in(std::string_view digits) {
-  int number = 0;
-  const char* end = digits.data() + digits.size();
-  const auto parsed = std::from_chars(digits.data(), end, number);
-  return parsed.ec == std::errc{} && parsed.ptr == end ? number : -1;
-}
+int number_in(std::string_view digits) { return whole_text_as<int>(digits).value_or(-1); }
 
 bool add_trait(DriverTraits& traits, std::string_view word) {
   if (const size_t dot = word.find('.'); dot != word.npos) {

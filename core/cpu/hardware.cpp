@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <string>
 
+#include "core/ptx/code.hpp"
 #include "core/support/arithmetic.hpp"
 #include "core/support/error.hpp"
 #include "core/support/settings.hpp"
@@ -16,7 +17,6 @@ constexpr uint32_t kWarpThreads = 32;
 constexpr uint32_t kThreadsPerSm = 2048;
 constexpr uint32_t kBlocksPerSm = 32;
 constexpr uint32_t kRegistersPerSm = 65536;
-constexpr uint32_t kReservedSharedBytes = 1024;  // Of each block, for the system.
 constexpr int kTensorMapAttribute = 127;
 constexpr int kLastAttribute = 147;  // As of CUDA 13.0.
 
@@ -33,7 +33,7 @@ uint64_t carved_out(uint64_t most, int percent, uint64_t block_bytes) {
 
 }  // namespace
 
-uint32_t Hardware::shared_bytes_per_sm() const { return opt_in_shared_bytes + kReservedSharedBytes; }
+uint32_t Hardware::shared_bytes_per_sm() const { return opt_in_shared_bytes + ptx::kReservedSharedBytes; }
 
 std::optional<int> Hardware::attribute(cu::DeviceAttribute which, int device) const {
   using enum cu::DeviceAttribute;
@@ -89,7 +89,7 @@ uint32_t Hardware::resident_blocks(const ptx::KernelEntry& kernel, uint32_t bloc
   if (block_threads > kernel.max_threads || dynamic_shared_bytes > opt_in_shared_bytes) return 0;
   const uint64_t threads = round_up(block_threads, kWarpThreads);
   const uint64_t registers = threads * round_up(std::max(kernel.registers, 1U), 8);
-  const uint64_t shared_bytes = kernel.static_shared_bytes + dynamic_shared_bytes + kReservedSharedBytes;
+  const uint64_t shared_bytes = kernel.static_shared_bytes + dynamic_shared_bytes + ptx::kReservedSharedBytes;
   return static_cast<uint32_t>(
       std::min<uint64_t>({kBlocksPerSm, kThreadsPerSm / threads, kRegistersPerSm / registers,
                           carved_out(shared_bytes_per_sm(), shared_carveout, shared_bytes) / shared_bytes}));

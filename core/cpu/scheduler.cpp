@@ -11,13 +11,10 @@ namespace {
 // A kernel may spin until another stream's has run, so this is not tied to the number of cores.
 constexpr size_t kMostWorkers = 64;
 
-std::optional<ContextFault> run_guarded(const Queue& queue, const Command& command,
+std::optional<ContextFault> run_guarded(const Command& command,
                                         const Command::Surroundings& around) noexcept {
   try {
-    if (around.observer != nullptr) around.observer->task_began(queue, command);
-    auto fault = command.run(around);
-    if (around.observer != nullptr) around.observer->task_ended(queue, command);
-    return fault;
+    return command.run(around);
   } catch (const std::exception& error) {
     ContextFault fault{Result::launch_failed, {}};
     attempt([&] { fault.message = text("the CPU device could not run queued work: ", error.what()); });
@@ -142,11 +139,11 @@ void Scheduler::run_first_task(Lock& lock, Queue& queue) noexcept {
   if (!context.lost) {
     const Command& command = *queue.tasks_.front().command;
     const MemoryView memory(mutex_, memory_, context, queue.tasks_.front().checks);
-    const Command::Surroundings around{
-        memory, context.lost, observer_, queue.tasks_.front().checks, *context.findings, *context.output};
+    const Command::Surroundings around{memory, context.lost, queue.tasks_.front().checks, *context.findings,
+                                       *context.output};
     queue.running_ = true;
     lock.unlock();
-    auto fault = run_guarded(queue, command, around);
+    auto fault = run_guarded(command, around);
     lock.lock();
     queue.running_ = false;
     if (fault && !context.lost) {

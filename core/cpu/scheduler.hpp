@@ -91,8 +91,6 @@ class Scheduler {
   // For the tasks that are submitted from now on.
   void set_checks(CheckSet checks) noexcept { checks_ = checks; }
   CheckSet checks() const noexcept { return checks_; }
-  // For the tasks that start from now on. Null for none.
-  void set_observer(TaskObserver* observer) noexcept { observer_ = observer; }
 
   // Queues all of the tasks, or throws and queues none.
   void submit(Queue& queue, std::list<Task> tasks);
@@ -135,7 +133,6 @@ class Scheduler {
   const MemoryMap& memory_;
   bool lazy_ = false;
   CheckSet checks_;
-  TaskObserver* observer_ = nullptr;
   // The queues that have tasks. Those keep running after their stream is destroyed.
   std::unordered_map<Queue*, std::shared_ptr<Queue>> busy_;
   Queue::Line unsettled_;  // Something has changed for these.

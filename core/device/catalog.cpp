@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <optional>
 
 #include "core/cpu/cpu_driver.hpp"
 #include "core/driver/result.hpp"
+#include "core/support/digits.hpp"
 #include "core/support/error.hpp"
 #include "core/support/settings.hpp"
 
@@ -24,11 +24,8 @@ std::string lower_case(std::string_view name) {
 }
 
 std::optional<int> parse_index(std::string_view digits) {
-  int index = 0;
-  const auto parsed = std::from_chars(digits.data(), digits.data() + digits.size(), index);
-  if (parsed.ec != std::errc{} || parsed.ptr != digits.data() + digits.size() || index < 0)
-    return std::nullopt;
-  return index;
+  const auto index = whole_text_as<int>(digits);
+  return index >= 0 ? index : std::nullopt;
 }
 
 bool indexes_count_cpu_devices() {

@@ -14,12 +14,6 @@ std::optional<SharedLibrary> SharedLibrary::open(const std::string& name, std::s
   return std::nullopt;
 }
 
-std::optional<SharedLibrary> SharedLibrary::already_open(const std::string& name) {
-  if (void* handle = dlopen(name.c_str(), RTLD_LAZY | RTLD_LOCAL | RTLD_NOLOAD)) return SharedLibrary(handle);
-  dlerror();  // Leaves no stale message for the program's own next call.
-  return std::nullopt;
-}
-
 std::string SharedLibrary::path() const {
   link_map* entry = nullptr;
   return dlinfo(handle_, RTLD_DI_LINKMAP, &entry) == 0 ? entry->l_name : "";

@@ -14,9 +14,6 @@ class SharedLibrary {
   // the loader's message.
   static std::optional<SharedLibrary> open(const std::string& name, std::string& why_not);
 
-  // The library that the process has already loaded under this name, if any. Loads nothing.
-  static std::optional<SharedLibrary> already_open(const std::string& name);
-
   // The file that was loaded.
   std::string path() const;
 

@@ -47,9 +47,7 @@ ElementType scalar_of(const DataType& type) {
                                              : number;
 }
 
-bool is_real(ElementType type) {
-  return type.kind == ElementKind::floating || type.kind == ElementKind::bfloat || type.is_float8();
-}
+bool is_real(ElementType type) { return type.is_wide_real() || type.is_float8(); }
 
 std::string with_article(const std::string& noun) {
   return (noun.find_first_of("aeioAEIO") == 0 || noun.starts_with("un") ? "an " : "a ") + noun;

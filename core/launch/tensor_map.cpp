@@ -21,10 +21,6 @@ constexpr int64_t kTensorStrideLimit = int64_t{1} << 40;
 constexpr int64_t kLongestBoxAxis = 256;
 constexpr int64_t kLongestBoxStep = 8;
 
-bool has_nan(ElementType type) {
-  return type.kind == ElementKind::floating || type.kind == ElementKind::bfloat;
-}
-
 // The type matters only to reductions and to the fill. All else moves as unsigned integers do.
 cu::TensorElement tensor_element_of(ElementType type) {
   using enum cu::TensorElement;
@@ -33,11 +29,11 @@ cu::TensorElement tensor_element_of(ElementType type) {
     case 1:
       return uint8;
     case 2:
-      return type.kind == ElementKind::bfloat ? bfloat16 : has_nan(type) ? float16 : uint16;
+      return type.kind == ElementKind::bfloat ? bfloat16 : type.is_wide_real() ? float16 : uint16;
     case 4:
-      return has_nan(type) ? float32 : is_signed ? int32 : uint32;
+      return type.is_wide_real() ? float32 : is_signed ? int32 : uint32;
     case 8:
-      return has_nan(type) ? float64 : is_signed ? int64 : uint64;
+      return type.is_wide_real() ? float64 : is_signed ? int64 : uint64;
     default:
       refuse("a tensor map's elements have 1, 2, 4 or 8 bytes, and a ", type, " has ", type.size,
              "; view the array as a narrower type");
@@ -89,7 +85,7 @@ void check_tiling(const Tiling& tiling, const Layout& layout) {
           " bytes, which must be a multiple of 16");
   require(tiling.swizzle_bytes == 0 || row_bytes <= tiling.swizzle_bytes, "its last axis takes ", row_bytes,
           " bytes, which must be no more than the swizzle's ", tiling.swizzle_bytes);
-  if (tiling.fills_with_nan && !has_nan(layout.type))
+  if (tiling.fills_with_nan && !layout.type.is_wide_real())
     refuse("a tensor map fills with NaN only for float16, bfloat16, float32 and float64, not for ",
            layout.type);
 }

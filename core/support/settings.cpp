@@ -2,12 +2,12 @@
 
 #include <array>
 #include <atomic>
-#include <charconv>
 #include <mutex>
 #include <vector>
 
 #include "core/support/arithmetic.hpp"
 #include "core/support/checks.hpp"
+#include "core/support/digits.hpp"
 #include "core/support/error.hpp"
 #include "core/support/process.hpp"
 
@@ -48,14 +48,12 @@ struct Overrides {
 constinit std::array<std::atomic<uint64_t>, kSettingRules.size()> revisions{};
 
 uint64_t parse_setting(const SettingRule& rule, const std::string& value) {
-  uint64_t number = 0;
-  const char* end = value.data() + value.size();
-  const auto parsed = std::from_chars(value.data(), end, number);
-  if (parsed.ec != std::errc{} || parsed.ptr != end || number < rule.least || number > rule.most) {
+  const auto number = whole_text_as<uint64_t>(value);
+  if (!number || *number < rule.least || *number > rule.most) {
     refuse(rule.name, " is \"", value, "\"; set it to a whole number from ", rule.least, " to ", rule.most,
            ", or unset it");
   }
-  return number;
+  return *number;
 }
 
 }  // namespace

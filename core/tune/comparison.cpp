@@ -7,6 +7,7 @@
 #include <limits>
 #include <utility>
 
+#include "core/array/short_float.hpp"
 #include "core/support/error.hpp"
 #include "core/tune/narrowing.hpp"
 
@@ -29,14 +30,7 @@ double widen_bfloat(const std::byte* at) {
   return std::bit_cast<float>(uint32_t{load_scalar<uint16_t>(at)} << 16);
 }
 
-double widen_half(const std::byte* at) {
-  const auto bits = load_scalar<uint16_t>(at);
-  const int exponent = (bits >> 10) & 31;
-  const int fraction = bits & 1023;
-  double magnitude = exponent == 0 ? std::ldexp(fraction, -24) : std::ldexp(fraction + 1024, exponent - 25);
-  if (exponent == 31) magnitude = fraction == 0 ? std::numeric_limits<double>::infinity() : std::nan("");
-  return (bits >> 15) != 0 ? -magnitude : magnitude;
-}
+double widen_half(const std::byte* at) { return kFloat16.widen(load_scalar<uint16_t>(at)); }
 
 template <ElementKind kKind>
 double widen_byte(const std::byte* at) {

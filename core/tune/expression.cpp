@@ -4,6 +4,7 @@
 #include <optional>
 #include <utility>
 
+#include "core/support/digits.hpp"
 #include "core/support/error.hpp"
 #include "core/support/scope_exit.hpp"
 
@@ -30,8 +31,6 @@ constexpr Spelling kProducts[] = {{"*", Operator::multiply},
                                   {"/", Operator::divide},
                                   {"//", Operator::floor_divide},
                                   {"%", Operator::remainder}};
-
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
 // A no-break space comes along with text that is pasted from a web page, and no message could show it.
 size_t space_length(std::string_view source) {

@@ -24,10 +24,6 @@ bool is_cuda_float8(ElementType type) {
   return type.kind == ElementKind::float8_e4m3fn || type.kind == ElementKind::float8_e5m2;
 }
 
-bool is_wide_real(ElementType type) {
-  return type.kind == ElementKind::floating || type.kind == ElementKind::bfloat;
-}
-
 // To the nearest, and at most to the largest finite number, as CUDA's conversions do.
 std::byte round_to_float8(ElementKind kind, double value) {
   if (std::isnan(value)) return std::byte{0x7f};
@@ -42,12 +38,12 @@ std::byte round_to_float8(ElementKind kind, double value) {
 }  // namespace
 
 bool can_narrow(ElementType from, ElementType to) {
-  const bool is_to_real = is_wide_real(to) || is_cuda_float8(to);
+  const bool is_to_real = to.is_wide_real() || is_cuda_float8(to);
   if (from.is_integer())
     return from != to && (to.is_integer() || to.kind == ElementKind::boolean || is_to_real);
   const bool are_complex = from.kind == ElementKind::complex && to.kind == ElementKind::complex;
   return from.size > to.size && from.size <= (are_complex ? 16 : 8) &&
-         (are_complex || (is_wide_real(from) && is_to_real));
+         (are_complex || (from.is_wide_real() && is_to_real));
 }
 
 std::vector<std::byte> narrow(const std::vector<std::byte>& elements, ElementType from, ElementType to,

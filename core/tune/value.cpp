@@ -1,26 +1,14 @@
 #include "core/tune/value.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <optional>
 
+#include "core/support/digits.hpp"
 #include "core/support/error.hpp"
 
 namespace gpucore::tune {
 namespace {
-
-// The number that makes up all of `source`, but for trailing letters from `suffixes`.
-template <class Number, class... Base>
-std::optional<Number> whole_text_as(std::string_view source, std::string_view suffixes, Base... base) {
-  Number number{};
-  const auto [end, problem] = std::from_chars(source.data(), source.data() + source.size(), number, base...);
-  const auto length = static_cast<size_t>(end - source.data());
-  if (problem != std::errc() || source.find_first_not_of(suffixes, length) != std::string_view::npos) {
-    return std::nullopt;
-  }
-  return number;
-}
 
 [[noreturn]] void refuse_overflow() { refuse("the result is too large"); }
 

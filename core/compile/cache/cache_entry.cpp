@@ -46,8 +46,7 @@ CacheEntry CacheEntry::from_bytes(std::string_view bytes) {
   }
   entry.extended_key = reader.string();
   entry.conditions = HostConditions::read(reader);
-  std::vector<std::string> files;
-  for (auto left = reader.number<uint64_t>(); left > 0; --left) files.emplace_back(reader.string());
+  std::vector<std::string> files = reader.strings();
   Program program = read_program_fields(reader);
   program.ptx = ptx;
   program.files = std::move(files);

@@ -37,9 +37,6 @@ EarlierTypes::EarlierTypes(DiskCache* cache, const SourceTree& tree, std::string
 }
 
 bool EarlierTypes::give_to(Program& program) const {
-  const auto is_same_kernel = [](const KernelSignature& a, const KernelSignature& b) {
-    return a.symbol == b.symbol && have_same_sizes(a.parameters, b.parameters);
-  };
   const auto is_same_variable = [](const Variable& a, const Variable& b) {
     return a.symbol == b.symbol && a.size == b.size;
   };

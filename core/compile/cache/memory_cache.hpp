@@ -22,7 +22,6 @@ class MemoryCache {
   void store(std::shared_ptr<const CacheEntry> entry);
 
   void clear() noexcept;
-  uint64_t entries() const { return newest_first_.size(); }
   uint64_t bytes() const { return bytes_; }
 
  private:

@@ -50,10 +50,7 @@ struct FatbinEntryHeader {
 
 // Offsets are left out: they vary with the architecture where a parameter is aligned to more than 16 bytes.
 bool have_same_contents(const Program& one, const Program& other) {
-  const auto same_kernel = [](const KernelSignature& a, const KernelSignature& b) {
-    return a.symbol == b.symbol && have_same_sizes(a.parameters, b.parameters);
-  };
-  return std::ranges::equal(one.kernels, other.kernels, same_kernel) && one.variables == other.variables;
+  return std::ranges::equal(one.kernels, other.kernels, is_same_kernel) && one.variables == other.variables;
 }
 
 // The driver chooses among a fatbin's entries, so a kernel is certain to do only what it does in all of them.

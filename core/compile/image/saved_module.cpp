@@ -42,7 +42,7 @@ std::string SavedModule::bytes_with_winners(std::string_view winners) const {
 SavedModule::SavedModule(std::string_view bytes) : bytes_(bytes) {
   ByteReader reader(kSavedModule.open(bytes_));
   codes_ = read_codes(reader);
-  for (auto left = reader.number<uint64_t>(); left > 0; --left) headers_.emplace_back(reader.string());
+  headers_ = reader.strings();
   built_in_version_ = reader.string();
   built_ins_ = read_codes(reader);
   if (!reader.done()) winners_ = reader.string();

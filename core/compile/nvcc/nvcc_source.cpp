@@ -97,7 +97,7 @@ class NvccSourceWriter {
       if (unit != 0 && units_[unit].name == name)
         return text("#include \"", name_for(units_[unit].alias), "\"\n");
     }
-    return text("#line 1 ", in_double_quotes(name), "\n", decode_source(header.text, name));
+    return line_directive(1, name) + decode_source(header.text, name);
   }
 
   // A file that is read in place would include the original of a copy, so it must be copied too.
@@ -172,7 +172,7 @@ void write_nvcc_source(const NvccWorkspace& workspace, const CompileRequest& req
   words.emplace_back("-Isupplied");
   for (const auto& [name, content] : built_in_headers()) {
     if (name.starts_with("gpucore/"))
-      workspace.write(text("supplied/", name), text("#line 1 \"", name, "\"\n", content));
+      workspace.write(text("supplied/", name), text(line_directive(1, name), content));
   }
   if (options.has_relative_paths) words.push_back(text("-fmacro-prefix-map=", absolute_path(""), "="));
   std::ranges::copy_if(options.flags, std::back_inserter(words), is_macro_flag);

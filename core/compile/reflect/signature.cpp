@@ -55,11 +55,10 @@ std::string element_name(const Parameter& parameter) {
   if (parameter.lanes == 1) return scalar_name(parameter);
   const ElementType type = parameter.type;
   const bool is_signed = type.kind == ElementKind::signed_integer;
-  const bool is_real = type.kind == ElementKind::floating || type.kind == ElementKind::bfloat;
-  if (parameter.lanes > 4 || type.size > 8 || !(type.is_integer() || is_real)) {
+  if (parameter.lanes > 4 || type.size > 8 || !(type.is_integer() || type.is_wide_real())) {
     return text(scalar_name(parameter), "[", parameter.lanes, "]");
   }
-  if (is_real) return text(scalar_name(parameter), parameter.lanes);
+  if (type.is_wide_real()) return text(scalar_name(parameter), parameter.lanes);
   return text(is_signed ? "" : "u", type.size == 8 ? "longlong" : integer_name(type.size), parameter.lanes);
 }
 

@@ -70,6 +70,11 @@ bool is_possible(const Parameter& parameter);
 // Whether two lists have as many parameters, each of the same size.
 bool have_same_sizes(const std::vector<Parameter>& some, const std::vector<Parameter>& others);
 
+// As far as a launch can tell.
+inline bool is_same_kernel(const KernelSignature& one, const KernelSignature& other) {
+  return one.symbol == other.symbol && have_same_sizes(one.parameters, other.parameters);
+}
+
 // The type as the fields from `form` to `rank` tell it: "const float*", "8-byte struct", "8 bytes".
 std::string flat_type_name(const Parameter& parameter);
 

@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
+#include "core/support/digits.hpp"
+
 namespace gpucore {
 namespace {
 
-bool is_decimal_digit(char c) { return c >= '0' && c <= '9'; }
-
 bool is_word_character(char c) {
-  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || is_decimal_digit(c) || c == '_' || c == '$' ||
+  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || is_digit(c) || c == '_' || c == '$' ||
          static_cast<uint8_t>(c) >= 0x80;
 }
 
@@ -97,7 +97,7 @@ Token::Kind Lexer::scan() {
     skip_quoted(first);
     return Token::Kind::literal;
   }
-  if (is_decimal_digit(first)) {
+  if (is_digit(first)) {
     skip_number();
     return Token::Kind::number;
   }

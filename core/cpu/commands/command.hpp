@@ -5,7 +5,6 @@
 #include <optional>
 
 #include "core/cpu/memory_map.hpp"
-#include "core/cpu/observer.hpp"
 #include "core/cpu/rejection.hpp"
 #include "core/support/checks.hpp"
 #include "core/support/finding_log.hpp"
@@ -19,7 +18,6 @@ class Command {
   struct Surroundings {
     const MemoryView& memory;
     const std::atomic<bool>& stop;  // Asks the command to end early.
-    TaskObserver* observer;         // May be null.
     CheckSet checks;
     FindingLog& findings;
     KernelOutput& output;

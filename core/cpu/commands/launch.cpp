@@ -63,7 +63,6 @@ std::optional<ContextFault> LaunchCommand::run(const Surroundings& around) const
   launch.print = [&](std::string_view piece) { around.output.print(piece); };
   if (conditions)
     launch.set_condition = [&](uint64_t handle, bool value) { return conditions->set(handle, value); };
-  launch.observer = around.observer;
   launch.checks = around.checks;
   launch.findings = &around.findings;
   launch.arguments = arguments;

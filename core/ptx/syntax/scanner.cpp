@@ -5,12 +5,13 @@
 #include <charconv>
 #include <utility>
 
+#include "core/support/digits.hpp"
+
 namespace gpucore::ptx {
 namespace {
 
 constexpr unsigned kDeepestExpression = 64;
 
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
 bool is_word_part(char c) { return is_letter(c) || is_digit(c) || c == '_' || c == '$'; }
 

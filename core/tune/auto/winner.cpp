@@ -3,12 +3,6 @@
 namespace gpucore::tune {
 namespace {
 
-std::vector<std::string> read_texts(ByteReader& reader) {
-  std::vector<std::string> texts;
-  for (auto left = reader.number<uint64_t>(); left > 0; --left) texts.emplace_back(reader.string());
-  return texts;
-}
-
 bool read_flag(ByteReader& reader) { return reader.number<uint8_t>() != 0; }
 
 VariableContent read_variable(ByteReader& reader) {
@@ -92,10 +86,10 @@ void write_rules(ByteWriter& writer, const Job& job, const std::vector<KeyPart>&
 void read_rules(ByteReader& reader, Job& job, std::vector<KeyPart>& key) {
   job.kernel = reader.string();
   for (auto left = reader.number<uint64_t>(); left > 0; --left) {
-    job.parameters.push_back({std::string(reader.string()), read_texts(reader), read_flag(reader)});
-    for (const std::string& value : read_texts(reader)) job.parameters.back().texts.insert(value);
+    job.parameters.push_back({std::string(reader.string()), reader.strings(), read_flag(reader)});
+    for (const std::string& value : reader.strings()) job.parameters.back().texts.insert(value);
   }
-  job.constraints = read_texts(reader);
+  job.constraints = reader.strings();
   LaunchRules& launch = job.launch;
   for (auto* rule : {&launch.grid, &launch.block, &launch.cluster, &launch.shared_bytes})
     *rule = reader.string();

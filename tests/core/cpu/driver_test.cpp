@@ -143,28 +143,6 @@ TEST_F(CpuDriver, PlainMemoryCountsAgainstTheDeviceUntilItIsFreed) {
   EXPECT_EQ(free_bytes(), before);
 }
 
-TEST_F(CpuDriver, AnObserverSeesEachTaskAndWhatItsKernelDoes) {
-  struct Diary final : cpu::TaskObserver {
-    void task_began(const cpu::Queue&, const cpu::Command& command) override {
-      entries += dynamic_cast<const cpu::LaunchCommand*>(&command) != nullptr ? "launch(" : "transfer(";
-    }
-    void task_ended(const cpu::Queue&, const cpu::Command&) override { entries += ") "; }
-    void accessed(const ptx::Warp&, const ptx::Instruction&, ptx::MemoryAccess access, ptx::LaneMask,
-                  const ptx::Places&) override {
-      if (access.kind == ptx::AccessKind::atomic) entries += "atomic";
-    }
-    std::string entries;
-  } diary;
-  observe_cpu_tasks(&diary);
-  EXPECT_SUCCESS(cuMemsetD32Async(allocate(4), 0, 1, stream));
-  EXPECT_EQ(add(stream, 1), Result::success);
-  EXPECT_SUCCESS(cuStreamSynchronize(stream));
-  observe_cpu_tasks(nullptr);
-  EXPECT_EQ(add(stream, 1), Result::success);
-  EXPECT_SUCCESS(cuStreamSynchronize(stream));
-  EXPECT_EQ(diary.entries, "transfer() launch(atomic) ");
-}
-
 TEST(CpuHardware, AnswersForItsOwnArchitecture) {
   EXPECT_EQ(cpu::kHopper.attribute(DeviceAttribute::compute_capability_major, 0), 9);
   EXPECT_EQ(cpu::kAmpere.attribute(DeviceAttribute::compute_capability_major, 0), 8);
