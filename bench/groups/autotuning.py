@@ -180,7 +180,7 @@ def first_call() -> None:
     samples = interleave(
         {name: functools.partial(turn, make) for name, make in makers.items()}, 1, warm_up=False
     )
-    report.times("the first call for 24 variants, from empty caches", "s", samples)
+    report.times("the first call for 24 variants, from empty caches, once", "s", samples)
 
 
 def call_once(folder: str) -> dict[str, int]:

@@ -44,7 +44,7 @@ def checked_times() -> None:
         all_jobs = jobs()
         for kernel, work in KERNELS.items():
             contenders = {name: build.timer(kernel, all_jobs[kernel]) for name, build in builds.items()}
-            report.times(f"{work} with all checks", "ms", report.interleave(contenders, 5))
+            report.times(f"{work} with all checks", "ms", report.interleave(contenders))
     finally:
         builds["gpucore"].call("setting_set", "GPUCORE_CHECK", None)
 

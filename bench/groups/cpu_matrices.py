@@ -88,7 +88,7 @@ def product() -> None:
         return sample
 
     contenders = {"gpucore": partial(turn, ""), "all checks": partial(turn, "all")}
-    report.times("a 512³ product of halves by mma.sync on one core", "ms", report.interleave(contenders, 5))
+    report.times("a 512³ product of halves by mma.sync on one core", "ms", report.interleave(contenders))
 
 
 if __name__ == "__main__":
