@@ -17,6 +17,7 @@ from results import EVERYDAY, EXPERT, Group, Row, best, cores_text, number, tabl
 ROOT = Path(__file__).resolve().parents[1]
 RESULTS = ROOT / "bench" / "results.json"
 BLOCK = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
+NOTABLE_SPREAD = 10  # In percent. The README shows no smaller one.
 
 TUNING = "tuning 12 variants of it, each checked, from empty caches"
 HEADLINES = [
@@ -39,7 +40,8 @@ def headline_table(groups: dict[str, Group]) -> str:
             return ""
         name, figure = found
         details = [name] * named + ([cores_text(figure.cores)] if figure.cores else [])
-        return f"**{number(figure.median)}**" + (f" ({'; '.join(details)})" if details else "")
+        spread = f" ±{figure.spread:.0f}%" if (figure.spread or 0) >= NOTABLE_SPREAD else ""
+        return f"**{number(figure.median)}**{spread}" + (f" ({'; '.join(details)})" if details else "")
 
     lines = []
     for headline in HEADLINES:

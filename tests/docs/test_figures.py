@@ -39,6 +39,11 @@ def test_published_figures_are_up_to_date():
     assert checked.returncode == 0, checked.stderr
 
 
+def test_the_manual_shows_every_group():
+    page = (ROOT / "docs" / "performance.md").read_text()
+    assert [name for name in recorded(ROOT) if f"<!-- generated: {name} -->" not in page] == []
+
+
 @pytest.mark.parametrize(
     ("name", "text"),
     [
