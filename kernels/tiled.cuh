@@ -87,6 +87,7 @@ class Tile {
   static constexpr u32 kWordBytes = sizeof(Word);
   static constexpr u32 kUnitsPerWord = kWordBytes / kUnitBytes;
   static constexpr u32 kLoadsInFlight = 8;  // Enough for a whole tile.
+  static constexpr u32 kWordsInFlight = 4;
 
   // The offsets of the units of a word that starts at some position of a run, aligned or not.
   struct alignas(kUnitsPerWord == 4 ? 8 : 4) WordEntry {
@@ -300,22 +301,39 @@ class Tile {
     return word;
   }
 
-  template <bool kRagged, bool kSkewed>
-  __device__ __forceinline__ void store_words(const Slot& slot) const {
+  // Goes through the runs from `entry` on, for as long as kAtOnce are left. Returns the entry after them.
+  template <u32 kAtOnce, bool kRagged, bool kSkewed>
+  __device__ __forceinline__ u32 store_batches(const Slot& slot, u32 entry) const {
     const WordEntry* const words_of_slot = words() + slot.number - RunEntry::kWordBias;
-    WordEntry word;
+    WordEntry word{};
     if constexpr (!kRagged) word = words_of_slot[runs()[0].first_word()];
     const u32 end = copy_.runs.table + copy_.runs.count * sizeof(RunEntry);
     const u32 step = copy_.runs_at_once * sizeof(RunEntry);
 #pragma unroll 1
-    for (u32 entry = copy_.runs.table + slot.first_run * sizeof(RunEntry); entry < end; entry += step) {
-      const RunEntry run = *at<RunEntry>(entry);
-      if constexpr (kRagged) {
-        if (!slot.writes(run)) continue;
-        word = words_of_slot[run.first_word()];
+    for (; entry + (kAtOnce - 1) * step < end; entry += kAtOnce * step) {
+      RunEntry run[kAtOnce];
+      Word gathered[kAtOnce];
+#pragma unroll
+      for (u32 i = 0; i < kAtOnce; ++i) run[i] = *at<RunEntry>(entry + i * step);
+#pragma unroll
+      for (u32 i = 0; i < kAtOnce; ++i) {
+        // Where there is nothing to write, an earlier word is gathered in vain, which spares a branch.
+        if (kRagged && slot.writes(run[i])) word = words_of_slot[run[i].first_word()];
+        gathered[i] = gather<kSkewed>(word, run[i].offset());
       }
-      store(slot, run, gather<kSkewed>(word, run.offset()));
+#pragma unroll
+      for (u32 i = 0; i < kAtOnce; ++i) {
+        if (!kRagged || slot.writes(run[i])) store(slot, run[i], gathered[i]);
+      }
     }
+    return entry;
+  }
+
+  // A word takes up to three reads of shared memory that wait for each other, so several words overlap.
+  template <bool kRagged, bool kSkewed>
+  __device__ __forceinline__ void store_words(const Slot& slot) const {
+    const u32 first = copy_.runs.table + slot.first_run * sizeof(RunEntry);
+    store_batches<1, kRagged, kSkewed>(slot, store_batches<kWordsInFlight, kRagged, kSkewed>(slot, first));
   }
 
   // Each word in shared memory holds a unit for each of several runs: a square of them turns in registers.
