@@ -115,13 +115,15 @@ void StagedCopy::move_piece(uint64_t number) {
 // caches can hold is left there for its reader.
 //
 // The bus reads the shared cache faster than busy memory, but a core's own cache at a third of that. So an
-// upload is cached only where it will have left the core in time: when the threads are well ahead of the bus,
-// and have more to write after it.
+// upload is cached only where it will have left the core in time: when the threads are ahead of the bus,
+// and have more to write after it. Writing past the cache slows them as it does the bus, so a long lead may
+// never come.
 bool StagedCopy::goes_past_cache(uint64_t number) const {
   const HostCaches& caches = host_caches();
   if (way_ == Way::down) return plan_.size > plan_.threads * caches.of_each_core;
-  const uint64_t half_a_lap_on = number + plan_.slots / 2;
-  return caches.shared < 2 * ring_.size() || half_a_lap_on < opened_ || half_a_lap_on >= pieces_;
+  const uint64_t lead = (number + plan_.slots - opened_) * plan_.piece;
+  return caches.shared < 2 * ring_.size() || lead < 2 * caches.of_each_core ||
+         number + plan_.slots / 2 >= pieces_;
 }
 
 uint64_t StagedCopy::count_moved() {
