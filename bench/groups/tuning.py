@@ -93,10 +93,10 @@ def by_kernel_tuner(keywords: dict[str, Any], answer: np.ndarray) -> dict[str, i
     """The winner's macros."""
     import kernel_tuner
 
-    c, a, b, n = keywords["args"]
+    (source,), (c, a, b, n) = keywords["source"], keywords["args"]
     results, _ = kernel_tuner.tune_kernel(
         "matmul",
-        keywords["source"].read_text(),
+        source.read_text(),
         (n, n),
         [c, a, b, np.int32(n)],
         {name: list(values) for name, values in FEW.items()},
