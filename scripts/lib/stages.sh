@@ -283,7 +283,7 @@ stage_compute_sanitizer() {
   # It runs one kernel at a time and waits when a stream is released, which these tests would notice.
   local unfit='*.AHeldStreamDoesNotHoldUpAnother:*.CudasOwnStreamsCan*:*.AThousandPassAValueAlong'
   unfit+=':*.SynchronizeCoversEveryStream*:*.OrdersAnotherStreamEvenOnce*'
-  unfit+=':StallTest.*'
+  unfit+=':*.AStreamWaitsForAForeignEventAndNothingLater:StallTest.*'
   # Tests provoke the driver's errors on purpose. Without padding, an overrun lands in the next array.
   local sanitizer=(compute-sanitizer --error-exitcode 1 --report-api-errors no --target-processes application-only
     --padding 256)
