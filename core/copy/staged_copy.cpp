@@ -116,14 +116,15 @@ void StagedCopy::move_piece(uint64_t number) {
 //
 // The bus reads the shared cache faster than busy memory, but a core's own cache at a third of that. So an
 // upload is cached only where it will have left the core in time: when the threads are ahead of the bus,
-// and have more to write after it. Writing past the cache slows them as it does the bus, so a long lead may
-// never come.
+// and have more to write after it. Writing through the cache is slower for each thread. Many can outrun the
+// bus even so, and need only a short start.
 bool StagedCopy::goes_past_cache(uint64_t number) const {
+  constexpr unsigned kManyThreads = 8;
   const HostCaches& caches = host_caches();
   if (way_ == Way::down) return plan_.size > plan_.threads * caches.of_each_core;
-  const uint64_t lead = (number + plan_.slots - opened_) * plan_.piece;
-  return caches.shared < 2 * ring_.size() || lead < 2 * caches.of_each_core ||
-         number + plan_.slots / 2 >= pieces_;
+  const uint64_t lead = number + plan_.slots - opened_;
+  const uint64_t least_lead = plan_.slots / (plan_.threads >= kManyThreads ? 8 : 2);
+  return caches.shared < 2 * ring_.size() || lead < least_lead || number + plan_.slots / 2 >= pieces_;
 }
 
 uint64_t StagedCopy::count_moved() {

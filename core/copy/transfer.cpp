@@ -52,19 +52,20 @@ void check_destination(const Stream& stream, BufferRange destination) {
   destination.buffer().check_writable();
 }
 
-// The driver's own staging is quicker than ours on too few threads, which a short copy also has to wake. But
-// it serves one copy at a time.
-bool suits_the_driver(const Staging& staging, StagedCopy::Way way, uint64_t size) {
-  const unsigned fewest = way == StagedCopy::Way::up ? 2 : 4;
+// The driver's own staging is quicker than ours on a few threads, which a short copy also has to wake. But it
+// serves one copy at a time.
+bool suits_the_driver(const Staging& staging, uint64_t size) {
+  constexpr unsigned kFewestThreads = 4;
   return size < 2 * kMiB && staging.is_idle() &&
-         (threads_for_staging(size, fewest) < fewest || CopyCrew::instance().size() < fewest);
+         (threads_for_staging(size, kFewestThreads) < kFewestThreads ||
+          CopyCrew::instance().size() < kFewestThreads);
 }
 
 // The driver also takes what cannot be staged, for want of memory to pin.
-void transfer(const Staging& staging, StagedCopy::Way way, const HostSide& host, uint64_t size,
-              FunctionRef<bool()> direct, FunctionRef<void()> staged) {
+void transfer(const Staging& staging, const HostSide& host, uint64_t size, FunctionRef<bool()> direct,
+              FunctionRef<void()> staged) {
   const bool ordinary = host.kind == HostSide::Kind::ordinary;
-  if ((host.kind == HostSide::Kind::pinned || (ordinary && suits_the_driver(staging, way, size))) && direct())
+  if ((host.kind == HostSide::Kind::pinned || (ordinary && suits_the_driver(staging, size))) && direct())
     return;
   try {
     staged();
@@ -127,8 +128,7 @@ void upload(Stream& stream, Staging& staging, BufferRange destination, const voi
     move_piece(piece.slot, static_cast<const std::byte*>(source) + piece.offset, piece);
   };
   transfer(
-      staging, StagedCopy::Way::up, host, size,
-      [&] { return staging.upload_direct(stream, destination, source, wait); },
+      staging, host, size, [&] { return staging.upload_direct(stream, destination, source, wait); },
       [&] { staging.upload(stream, destination, gather, wait); });
 }
 
@@ -146,8 +146,8 @@ void download(Stream& stream, Staging& staging, void* destination, BufferRange s
     staging.download(stream, source, scatter, wait);
   };
   transfer(
-      staging, StagedCopy::Way::down, host, size,
-      [&] { return staging.download_direct(stream, destination, source, wait); }, staged);
+      staging, host, size, [&] { return staging.download_direct(stream, destination, source, wait); },
+      staged);
 }
 
 void upload_async(Stream& stream, BufferRange destination, const void* source) {
