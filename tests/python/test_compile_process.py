@@ -55,6 +55,7 @@ def test_the_tuner_warns_once_of_the_trial_that_is_applied(ctx, stream):
         assert not caught
         tuning.apply().close()
     assert [(each.category, each.filename) for each in caught] == [(gpucore.CompileWarning, __file__)]
+    assert 'variable "idle"' in str(caught[0].message)
 
 
 @pytest.mark.usefixtures("ctrl_c_works")

@@ -142,7 +142,8 @@ class Tuning(Handle):
             _native.release_ids([tuned.module, tuned.kernel, tuned.stream, tuned.partition, tuned.rest])
             raise
         object.__setattr__(ready, "_refitting", Refitting(alone, self._callbacks.get("configure")))
-        if text := _capi.program_get_info.get(ready.module.program).warnings:
+        program = ready.module.program  # It owns the text, and so must outlive the reading.
+        if text := _capi.program_get_info.get(program).warnings:
             warn_of(text)
         return ready
 
