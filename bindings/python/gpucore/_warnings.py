@@ -31,12 +31,17 @@ def compile_and_warn(kind: Callable[[Handle], H], function: Function, *arguments
     heard.clear()  # Those of a compile that Ctrl-C ended.
     compiled = kind(function.get(*arguments))
     if heard:
-        warn_of(heard.pop(_ATTRIBUTE))
+        _warn_of_compile(heard.pop(_ATTRIBUTE))
     return compiled
 
 
-def warn_of(text: bytes) -> None:
-    """Issues one CompileWarning."""
+def warn_of_program(program: Handle) -> None:
+    """Issues a program's warnings, if it has any. It owns their text, and so is held while that is read."""
+    if text := capi.program_get_info.get(program).warnings:
+        _warn_of_compile(text)
+
+
+def _warn_of_compile(text: bytes) -> None:
     _warn(text.decode(errors="replace"), CompileWarning)
 
 

@@ -18,7 +18,7 @@ from gpucore._ffi import strings
 from gpucore._module import UNTIL_CTRL_C, Kernel, Program
 from gpucore._native import Handle
 from gpucore._summary import counted
-from gpucore._warnings import compile_and_warn, warn_of
+from gpucore._warnings import compile_and_warn, warn_of_program
 from gpucore.tuning._job import Reference, Search, job_of, options_of, set_variables
 from gpucore.tuning._values import Rule, Value, listed, values_in
 
@@ -250,8 +250,7 @@ def autotune(
     del contents
     tuned = Autotuned(identifier, functools.partial(autotune, **given))
     with tuned._model._module.program as program:
-        if text := _capi.program_get_info.get(program).warnings:
-            warn_of(text)
+        warn_of_program(program)
     return tuned
 
 

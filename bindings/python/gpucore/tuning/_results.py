@@ -18,7 +18,7 @@ from gpucore._progress import ProgressBar
 from gpucore._stream import Stream
 from gpucore._summary import counted
 from gpucore._wait import wait_options
-from gpucore._warnings import compile_and_warn, warn_of, warn_of_tuning
+from gpucore._warnings import compile_and_warn, warn_of_program, warn_of_tuning
 from gpucore.tuning._functions import put_aside, raising_from_callbacks
 from gpucore.tuning._operands import Operands
 from gpucore.tuning._tuned import Refitting, Tuned
@@ -142,9 +142,7 @@ class Tuning(Handle):
             _native.release_ids([tuned.module, tuned.kernel, tuned.stream, tuned.partition, tuned.rest])
             raise
         object.__setattr__(ready, "_refitting", Refitting(alone, self._callbacks.get("configure")))
-        program = ready.module.program  # It owns the text, and so must outlive the reading.
-        if text := _capi.program_get_info.get(program).warnings:
-            warn_of(text)
+        warn_of_program(ready.module.program)
         return ready
 
     def compile_program(
