@@ -30,6 +30,11 @@ def functions_in(source):
     return {each.name for each in header.read_declarations(source) if isinstance(each, header.Function)}
 
 
+def new_functions_not_called_in(text):
+    called = {*re.findall(r"gpucore_\w+(?=\()", text)}
+    return functions_in(header.MAIN_HEADER) - functions_in(FIRST / "frozen.c") - called
+
+
 def run(*command, **options):
     return subprocess.run(command, capture_output=True, text=True, check=False, **options)
 
@@ -53,17 +58,15 @@ def test_exports_are_exactly_the_headers_functions():
 
 def test_the_fault_injection_tour_calls_every_function_that_is_new_and_can_fail():
     tour = "".join(path.read_text() for path in (HERE.parent / "abuse").glob("tour*"))
-    called = {*re.findall(r"gpucore_\w+(?=\()", tour)}
-    called |= {f"gpucore_{kind}_release" for kind in re.findall(r"RELEASE\((\w+)", tour)}
+    released = {f"gpucore_{kind}_release" for kind in re.findall(r"RELEASE\((\w+)", tour)}
     declared = header.read_declarations(header.MAIN_HEADER)
     can_fail = {each.name for each in declared if isinstance(each, header.Function) and each.can_fail}
-    assert can_fail - functions_in(FIRST / "frozen.c") - called == set()
+    assert (new_functions_not_called_in(tour) & can_fail) - released == set()
 
 
 def test_the_frozen_clients_call_every_function_that_is_new():
     clients = "".join((version / "client.c").read_text() for version in VERSIONS)
-    called = {*re.findall(r"gpucore_\w+(?=\()", clients)}
-    assert functions_in(header.MAIN_HEADER) - functions_in(FIRST / "frozen.c") - called == set()
+    assert new_functions_not_called_in(clients) == set()
 
 
 def test_library_has_its_soname_and_needs_nothing_of_cuda():

@@ -7,7 +7,6 @@
 #include <algorithm>
 #include <atomic>
 #include <cstring>
-#include <memory>
 #include <ostream>
 #include <stdexcept>
 #include <string>
@@ -136,7 +135,7 @@ class KeptError {
   gpucore_error* get() const { return error_.get(); }
 
  private:
-  std::unique_ptr<gpucore_error, void (*)(gpucore_error*)> error_{nullptr, gpucore_error_release};
+  OwnedError error_{nullptr, gpucore_error_release};
 };
 
 inline void count_call(void* counter) { ++*static_cast<std::atomic<int>*>(counter); }

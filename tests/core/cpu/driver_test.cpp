@@ -8,8 +8,8 @@
 #include <thread>
 #include <vector>
 
-#include "core/cpu/commands/launch.hpp"
 #include "core/cpu/cpu_driver.hpp"
+#include "core/cpu/hardware.hpp"
 #include "core/driver/result.hpp"
 #include "core/support/arithmetic.hpp"
 #include "core/support/settings.hpp"
