@@ -4,6 +4,7 @@
 #include <string_view>
 #include <utility>
 
+#include "core/support/digits.hpp"
 #include "core/support/text.hpp"
 
 namespace gpucore::tune {
@@ -20,7 +21,7 @@ std::string reason_in(std::string_view message) {
   if (const size_t error = message.find("error: "); error != std::string_view::npos)
     message.remove_prefix(error);
   std::string reason(message.substr(0, message.find('\n')));
-  std::erase_if(reason, [](char c) { return (c >= '0' && c <= '9') || c == '.' || c == '-'; });
+  std::erase_if(reason, [](char c) { return is_digit(c) || c == '.' || c == '-'; });
   return reason;
 }
 

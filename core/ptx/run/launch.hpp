@@ -73,7 +73,7 @@ struct GridLaunch {
   uint64_t print_buffer_limit = kDefaultPrintBufferBytes;
   // Serves cudaGraphSetConditional, and says whether the handle is of the launch's graph. May be empty.
   std::function<bool(uint64_t handle, bool value)> set_condition;
-  Observer* observer = nullptr;  // May be null.
+  Observer* observer = nullptr;  // One beside those of the checks, through which a test sees the events.
   // A checked launch runs on one host thread, so that the same input gives the same findings.
   CheckSet checks;
   FindingLog* findings = nullptr;            // Needed if there are checks.
