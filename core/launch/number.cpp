@@ -4,7 +4,6 @@
 #include <bit>
 #include <cmath>
 #include <cstring>
-#include <limits>
 
 #include "core/array/short_float.hpp"
 #include "core/support/text.hpp"
